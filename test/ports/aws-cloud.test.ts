@@ -6,6 +6,7 @@ import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { partitionOf, stsRegionFor } from '../../lib/ports/aws.js';
 import { awsCloud } from '../../lib/ports/aws-cloud.js';
+import { abortedFrom } from '../../lib/ports/clock.js';
 
 const SESSION = `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ASSUMED</AccessKeyId>
 <SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
@@ -43,6 +44,21 @@ test('a call whose answer never comes is made again, and so is assuming its role
   const signed = await endpoint((_response, count) => count === 1 || count === 3);
   const { clusters } = await listClusters(awsCloud('us-east-2', 'test', SHORT).connect({ role: ROLE }));
   expect([clusters, signed.length]).toEqual([['a'], 4]);
+});
+
+test.each([
+  ['during an attempt', (expire) => expire()],
+  ['between two attempts', (expire) => setTimeout(expire, 300)],
+])('a call is not made again if its time runs out %s', async (_when, schedule) => {
+  let now = 0;
+  const signed = await endpoint((response) => {
+    schedule(() => now++);
+    return response.writeHead(503, { 'retry-after': 1 }).end();
+  });
+  const eks = awsCloud('us-east-2', 'test').connect().client(EKSClient);
+  const sent = eks.send(new ListClustersCommand({}), { abortSignal: abortedFrom({ now: () => now }, 1) });
+  await expect(sent).rejects.toThrow();
+  expect(signed).toHaveLength(1);
 });
 
 test('a download that stalls half way fails', async () => {

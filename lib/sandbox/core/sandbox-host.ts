@@ -7,9 +7,9 @@ import { type Send, sdkClient, withRetries } from './sdk-client.js';
 import { forever, type World } from './world.js';
 
 function connectAs(world: World, region: string, identify: () => Caller | Promise<Caller>): Aws {
-  const send: Send = async (service, operation, input) => {
+  const send: Send = async (service, operation, input, options) => {
     const caller = await identify();
-    return withRetries(world, () => world.call(caller, service, operation, input));
+    return withRetries(world, () => world.call(caller, service, operation, input), options);
   };
   const clients = new Map<unknown, unknown>();
   return {

@@ -1,8 +1,14 @@
+import type { HttpHandlerOptions } from '@smithy/types';
 import type { ClientClass } from '../../ports/aws.js';
 import type { World } from './world.js';
 import { ServiceError } from './world.js';
 
-export type Send = (service: string, operation: string, input: unknown) => Promise<Record<string, unknown>>;
+export type Send = (
+  service: string,
+  operation: string,
+  input: unknown,
+  options?: HttpHandlerOptions,
+) => Promise<Record<string, unknown>>;
 
 interface Command {
   input: unknown;
@@ -19,8 +25,8 @@ export function sdkClient<Client>(type: ClientClass<Client>, region: string, sen
   const real = prototypes.get(type) ?? (new type({ region, credentials }) as { config: { serviceId: string } });
   prototypes.set(type, real);
   const client = Object.create(real);
-  client.send = async ({ input, schema }: Command): Promise<unknown> => {
-    const output = await send(real.config.serviceId, schema[2], input);
+  client.send = async ({ input, schema }: Command, options?: HttpHandlerOptions): Promise<unknown> => {
+    const output = await send(real.config.serviceId, schema[2], input, options);
     return { ...withStreamingBody(output), $metadata: { httpStatusCode: 200 } };
   };
   return client;
@@ -43,12 +49,19 @@ const THROTTLING =
   /^(Throttling(Exception)?|TooManyRequestsException|RequestLimitExceeded|PriorRequestNotComplete|SlowDown|ProvisionedThroughputExceededException|LimitExceededException)$/;
 
 /** The SDK's standard retry mode: full jitter, from 500 ms when throttled and 100 ms after a server error. */
-export async function withRetries<Output>(world: World, call: () => Promise<Output>): Promise<Output> {
+export async function withRetries<Output>(
+  world: World,
+  call: () => Promise<Output>,
+  options?: HttpHandlerOptions,
+): Promise<Output> {
+  // A platform signal runs on the wall clock, which means nothing here.
+  const signal = options?.abortSignal instanceof AbortSignal ? undefined : options?.abortSignal;
   for (let attempt = 1; ; attempt++) {
+    if (signal?.aborted) throw new DOMException('Request aborted', 'AbortError');
     try {
       return await call();
     } catch (error) {
-      if (!(error instanceof ServiceError) || attempt === MAX_ATTEMPTS) throw error;
+      if (!(error instanceof ServiceError) || attempt === MAX_ATTEMPTS || signal?.aborted) throw error;
       const status = error.$metadata.httpStatusCode;
       const throttled = status === 429 || THROTTLING.test(error.name);
       if (!throttled && ![500, 502, 503, 504].includes(status)) throw error;

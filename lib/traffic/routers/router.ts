@@ -1,3 +1,4 @@
+import type { HttpHandlerOptions } from '@smithy/types';
 import type { JsonObject } from '../../base/json.js';
 import type { Access } from '../../ports/access.js';
 import type { Endpoint } from '../endpoints.js';
@@ -36,7 +37,7 @@ export interface Snapshot {
    * snapshot. Resolves to an id for `inEffect`, if the change takes time. `notes` are written in the same call if
    * the router can do that, and otherwise first.
    */
-  replace(routeSet: RouteSet, notes?: Notes): Promise<string | undefined>;
+  replace(routeSet: RouteSet, notes?: Notes, options?: HttpHandlerOptions): Promise<string | undefined>;
 }
 
 export interface RouterContext {

@@ -7,6 +7,7 @@ import { describeWeights, shownShares } from '../weights.js';
 import type { Shift } from './phases.js';
 import type { RunningStep } from './running-step.js';
 import { finalRouteSet, restoredRouteSet } from './shift-plan.js';
+import { writeInWindow } from './write-window.js';
 
 /** Someone has run break-glass since the step was planned. */
 export class GlassBroken extends Error {
@@ -59,13 +60,11 @@ export async function endAfterGlass(step: RunningStep, { snapshot, message }: Gl
   const objection = halfDone ? objectionTo(await survey(step.router, step.access), false) : undefined;
   if (objection) step.log(`The weights are left as they are. ${objection.message}`);
   else if (halfDone) {
-    await step.checkFence();
     live = routeSetBefore(before, live);
-    await snapshot.replace(live);
+    await writeInWindow(step, snapshot, live);
   }
   const weights = shownShares(sharesIn(live), Object.keys(shift?.shares ?? {}));
   if (shift?.moved) step.state.data.shifts.push({ at: isoTime(step.now), weights });
-  step.entry.restored = true;
   return step.fail(
     `${message} ${step.router.label} is at ${describeWeights(weights)}. The shift has ended, and both sides are kept.`,
     true,

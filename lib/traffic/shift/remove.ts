@@ -4,6 +4,7 @@ import type { RemovalOrder } from '../orders.js';
 import { ownerKey, takeOwnership } from './ownership.js';
 import { POLL, type RunningStep, type Wait } from './running-step.js';
 import { withoutOwned } from './shift-plan.js';
+import { writeInWindow } from './write-window.js';
 
 async function finish(step: RunningStep<RemovalOrder>, warning?: string): Promise<undefined> {
   await step.context.store.dropOwnership(ownerKey(step.router.key), step.run);
@@ -22,9 +23,8 @@ async function removeRoutes(step: RunningStep<RemovalOrder>): Promise<Wait | und
     ? `${router.label} still routes to ${others}, which ekstage has no record of making.`
     : undefined;
   if (rest === snapshot.routeSet && others) return finish(step, warning);
-  await step.checkFence();
   entry.removal = {
-    id: await snapshot.replace(rest, { before: null }),
+    id: await writeInWindow(step, snapshot, rest, { before: null }),
     sentAt: step.now,
     cacheMs: router.cacheMs(snapshot.routeSet),
     warning,

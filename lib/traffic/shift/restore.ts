@@ -35,7 +35,6 @@ function stickyNote({ plan, shares }: Shift): string {
 }
 
 export function endRestored(step: RunningStep, shift: Shift): undefined {
-  step.entry.restored = true;
   const reason = `${shift.reason?.replace(/\.$/, '')}.`;
   if (!shift.moved)
     return step.fail(`${reason} No traffic was moved.`, step.state.data.requests.abortedBy ? true : undefined);

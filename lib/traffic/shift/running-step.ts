@@ -5,7 +5,6 @@ import type { Step, StepResult } from '../../model/step.js';
 import { type Access, accessAs } from '../../ports/access.js';
 import { resolveReferences } from '../../spec/references.js';
 import type { ControlContext } from '../../store/context.js';
-import { LockLost } from '../../store/store.js';
 import type { TrafficInput } from '../orders.js';
 import { routerFor } from '../routers/registry.js';
 import type { Router, RouterContext, Snapshot } from '../routers/router.js';
@@ -37,7 +36,7 @@ export class RunningStep<Order extends TrafficInput['order'] = TrafficInput['ord
     readonly state: ShiftState,
     readonly entry: StepEntry,
     /** It is cleaning up after the execution, and so may write although the run was stopped. */
-    private readonly settling = false,
+    readonly settling = false,
   ) {
     const { input } = job.steps.find(({ id }) => id === entry.stepId) as Step<TrafficInput>;
     this.order = resolveReferences(input.order, job.scope) as Order;
@@ -53,12 +52,6 @@ export class RunningStep<Order extends TrafficInput['order'] = TrafficInput['ord
 
   read(): Promise<Snapshot> {
     return this.router.read(this.routerContext);
-  }
-
-  /** Call it before each write to the router. */
-  async checkFence(): Promise<void> {
-    const { halt } = await this.context.store.checkFence(this.job);
-    if (halt === 'stopped' && !this.settling) throw new LockLost(`Run ${this.run.runId} was stopped.`);
   }
 
   log(line: string): void {

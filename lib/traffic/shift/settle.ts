@@ -1,4 +1,5 @@
 import { errorMessage, errorName } from '../../base/errors.js';
+import { SECOND } from '../../base/time.js';
 import type { RunRecord } from '../../model/run.js';
 import type { ControlContext } from '../../store/context.js';
 import type { ShiftOrder } from '../orders.js';
@@ -9,7 +10,11 @@ import { beginRestore, endRestored, restore } from './restore.js';
 import { RunningStep } from './running-step.js';
 import { appliedBy, type ShiftPlan } from './shift-plan.js';
 import { ShiftState } from './state.js';
-import { Interference, send } from './writes.js';
+import { windowLeft } from './write-window.js';
+import { Interference, send, undoLateWrite } from './writes.js';
+
+/** The longest that a late write stays unnoticed. */
+const LOOK_EVERY = 5 * SECOND;
 
 async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefined): Promise<void> {
   const { entry, router } = step;
@@ -25,6 +30,10 @@ async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefin
     if (shift.phase !== 'restoring') beginRestore(step, shift, cause ?? 'The run stopped before the end of its bake');
     if (!shift.write) await restore(step, shift);
     else if (shift.write.sentAt === undefined) await send(step, shift, shift.write);
+    while (entry.shift && shift.write && windowLeft(entry, step.now) > 0) {
+      await step.context.host.clock.sleep(LOOK_EVERY);
+      await undoLateWrite(step, shift, shift.write);
+    }
     // The router has accepted the write, and carries it out whether or not anybody waits.
     if (entry.shift) endRestored(step, shift);
   } catch (error) {
@@ -39,7 +48,7 @@ async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefin
  * by keeping the new. Safe to repeat. Throws if the weights could not be restored, so that the lock stays.
  */
 export function settleShift(context: ControlContext, run: RunRecord, cause?: string): Promise<void> {
-  const { store } = context;
+  const { host, store } = context;
   return ShiftState.use(store, run, async (state) => {
     const { entries } = state.data;
     for (const entry of entries.filter(({ progress }) => progress.status === 'running')) {
@@ -47,6 +56,9 @@ export function settleShift(context: ControlContext, run: RunRecord, cause?: str
       await settleStep(new RunningStep(context, run, job, state, entry, true), cause);
       await state.save();
     }
+    // A final write or a removal is not undone, but the next run must find it done.
+    const wait = Math.max(0, ...entries.map((entry) => windowLeft(entry, host.clock.now())));
+    if (wait > 0) await host.clock.sleep(wait);
     for (const jobId of new Set(entries.map((entry) => entry.jobId))) await state.publish(jobId);
     await showHold(context, run);
   });

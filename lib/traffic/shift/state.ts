@@ -21,8 +21,8 @@ export interface StepEntry {
   /** It is removed when the step ends. */
   shift?: Shift;
   removal?: { sentAt: number; id?: string; cacheMs: number; until?: number; warning?: string };
-  /** It ended with the original route set live. */
-  restored?: boolean;
+  /** A write was sent, or was about to be, and nobody has recorded its answer. It cannot land after this time. */
+  unansweredUntil?: number;
 }
 
 /** A run's traffic steps keep all their state in one item, so that an abort and the commit point cannot both happen. */

@@ -1,5 +1,6 @@
 import { sameJson } from '../../base/json.js';
 import { isoTime, SECOND } from '../../base/time.js';
+import { LockLost } from '../../store/store.js';
 import { describeDifferences, routesAlike } from '../differences.js';
 import { isPermanent } from '../errors.js';
 import type { RouteSet, Snapshot } from '../routers/router.js';
@@ -7,8 +8,8 @@ import { describeWeights } from '../weights.js';
 import { checkGlass, checkRestorePoint, notesFor } from './broken-glass.js';
 import type { Shift, Write } from './phases.js';
 import type { RunningStep } from './running-step.js';
-import { restoredRouteSet } from './shift-plan.js';
-import { ShiftState, Superseded } from './state.js';
+import { Superseded } from './state.js';
+import { windowLeft, writeInWindow } from './write-window.js';
 
 const SECOND_LOOK = 2 * SECOND;
 
@@ -52,15 +53,6 @@ export function noteLanded(step: RunningStep, shift: Shift, { shares }: Write): 
   step.log(`Weights: ${describeWeights(shares)}`);
 }
 
-/** A function can outlive its execution and write after the finalizer has restored the weights. This undoes that. */
-async function undoIfLate(step: RunningStep, shift: Shift, write: Write): Promise<void> {
-  const { data } = await ShiftState.read(step.context.store, step.run);
-  const entry = data.entries.find(({ stepId }) => stepId === step.entry.stepId);
-  if (shift.phase === 'restoring' || !(entry?.restored || entry?.shift?.phase === 'restoring')) return;
-  const snapshot = await step.read();
-  if (routesAlike(snapshot.routeSet, write.routeSet)) await snapshot.replace(restoredRouteSet(step.router, shift.plan));
-}
-
 /** Records the write, sends it, and records that. It is safe to repeat after a crash between any two. */
 export async function send(step: RunningStep, shift: Shift, write: Write): Promise<void> {
   shift.write = write;
@@ -69,10 +61,10 @@ export async function send(step: RunningStep, shift: Shift, write: Write): Promi
   const snapshot = await readAgain();
   // An abandoned write may be on its way still. Writing even an unchanged route set makes Route 53 refuse it.
   if (shift.abandoned || !sameJson(snapshot.routeSet, write.routeSet)) {
-    await step.checkFence();
     try {
-      write.id = await snapshot.replace(write.routeSet, notesFor(step, shift));
+      write.id = await writeInWindow(step, snapshot, write.routeSet, notesFor(step, shift));
     } catch (error) {
+      if (error instanceof Superseded || error instanceof LockLost) throw error;
       // The SDK repeats a request whose answer was lost, and Route 53 then refuses the batch that it has applied.
       if (!sameJson((await readAgain()).routeSet, write.routeSet)) {
         if (isPermanent(error)) shift.write = undefined;
@@ -82,17 +74,27 @@ export async function send(step: RunningStep, shift: Shift, write: Write): Promi
   }
   write.sentAt = step.now;
   noteLanded(step, shift, write);
-  try {
-    await step.state.save();
-  } catch (error) {
-    if (error instanceof Superseded) await undoIfLate(step, shift, write);
-    throw error;
-  }
+  await step.state.save();
 }
 
-/** The route set as it reads back, once the router says that the write is in effect. */
+/** Sends `write` again if the abandoned write has landed on top of it. Resolves to whether it had. */
+export async function undoLateWrite(step: RunningStep, shift: Shift, write: Write): Promise<boolean> {
+  const { abandoned } = shift;
+  if (!abandoned || !step.entry.unansweredUntil) return false;
+  const { routeSet: live } = await step.read();
+  const stands = routesAlike(live, write.routeSet) && sameJson(live.settings, write.routeSet.settings);
+  if (stands || !routesAlike(live, abandoned.routeSet)) return false;
+  step.log('An earlier write landed late');
+  noteLanded(step, shift, abandoned);
+  await send(step, shift, write);
+  return true;
+}
+
+/** The route set as it reads back, once the router says that the write is in effect and no other can land. */
 export async function confirmWrite(step: RunningStep, shift: Shift, write: Write): Promise<RouteSet | undefined> {
   if (write.sentAt === undefined) return void (await send(step, shift, write));
+  const mayBeOverwritten = windowLeft(step.entry, step.now) > 0;
+  if ((await undoLateWrite(step, shift, write)) || mayBeOverwritten) return undefined;
   const done = await step.router.inEffect(step.access, { id: write.id, ageMs: step.now - write.sentAt });
   if (!done) return undefined;
   const snapshot = await readOurs(step, undefined, write.routeSet);

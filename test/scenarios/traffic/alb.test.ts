@@ -7,35 +7,13 @@ import {
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../lib/base/time.js';
 import { ALARM_TYPES, alarmSubject } from '../../../lib/sandbox/aws/cloudwatch/cloudwatch.js';
-import { elbState } from '../../../lib/sandbox/aws/elb/state.js';
 import { receiversAt, ruleKey } from '../../../lib/sandbox/metrics/receivers.js';
 import { applied, expectRun, scenario } from '../../support/sandbox.js';
-import { check, elbArn, loseTargets, refusalOf, sharesOf, stop, www } from './support.js';
-
-const LISTENER = elbArn('listener/app/web/50dc6c495c0c9188/f2f7dc8efc522ab2');
-const group = (name: string) => elbArn(`targetgroup/${name}/73e2d6bc24d8a067`);
-
-function rule(weights: Record<string, number>, conditions: object = { hosts: ['www.example.com'] }, changes = {}) {
-  const dimensions = { LoadBalancer: '${{ canary.loadBalancer }}', TargetGroup: '${{ canary.targetGroup }}' };
-  return www({
-    route53: undefined,
-    alb: { listenerArn: LISTENER, priority: 30, ...conditions },
-    destinations: Object.entries(weights).map(([name, weight]) => ({ name, weight, targetGroupArn: group(name) })),
-    steps: [10],
-    interval: '0s',
-    drain: '0s',
-    analysis: check({ cloudwatch: { namespace: 'AWS/ApplicationELB', metric: 'TargetResponseTime', dimensions } }),
-    ...changes,
-  });
-}
+import { group, LISTENER, liveRule, rule, weightsIn } from './listener.js';
+import { loseTargets, refusalOf, sharesOf, stop } from './support.js';
 
 const atBlue = () => applied(rule({ blue: 999 }));
 const elb = (s) => s.aws().client(ElasticLoadBalancingV2Client);
-const liveRule = (s) => Object.values(elbState(s.world).rules).find(({ priority }) => priority === 30);
-const weightsIn = (actions) =>
-  Object.fromEntries(
-    actions.at(-1).ForwardConfig.TargetGroups.map((each) => [each.TargetGroupArn.split('/')[1], each.Weight]),
-  );
 const liveWeights = (s) => weightsIn(liveRule(s).actions);
 const writes = (s) =>
   s.requests.filter(({ operation }) => /^(Create|Modify)Rule$/.test(operation)).map(({ input }) => input);

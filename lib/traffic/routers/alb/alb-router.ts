@@ -9,6 +9,7 @@ import {
   type RuleCondition,
   type TargetGroupStickinessConfig,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { HttpHandlerOptions } from '@smithy/types';
 import type { JsonObject } from '../../../base/json.js';
 import { SECOND } from '../../../base/time.js';
 import { regionOf } from '../../../ports/access.js';
@@ -94,16 +95,16 @@ async function read(config: AlbRouting, { access, known }: RouterContext): Promi
   };
 
   // There is no conditional write for rules: only the lock and a fresh read keep two writers apart.
-  async function replace(next: RouteSet, notes: Notes = {}): Promise<undefined> {
+  async function replace(next: RouteSet, notes: Notes = {}, options?: HttpHandlerOptions): Promise<undefined> {
     const Conditions = next.settings?.conditions as RuleCondition[];
     const Actions = actionsFor(next, rule?.Actions ?? []);
     const { listenerArn: ListenerArn, priority: Priority } = config;
     if (next.routes.length === 0) {
-      if (routeSet.routes.length > 0) await client.send(new DeleteRuleCommand({ RuleArn: rule?.RuleArn }));
+      if (routeSet.routes.length > 0) await client.send(new DeleteRuleCommand({ RuleArn: rule?.RuleArn }), options);
     } else if (routeSet.routes.length > 0) {
-      await writeNoteTags(client, rule?.RuleArn ?? '', texts, notes);
-      await client.send(new ModifyRuleCommand({ RuleArn: rule?.RuleArn, Conditions, Actions }));
-    } else await client.send(new CreateRuleCommand({ ListenerArn, Priority, Conditions, Actions }));
+      await writeNoteTags(client, rule?.RuleArn ?? '', texts, notes, options);
+      await client.send(new ModifyRuleCommand({ RuleArn: rule?.RuleArn, Conditions, Actions }), options);
+    } else await client.send(new CreateRuleCommand({ ListenerArn, Priority, Conditions, Actions }), options);
   }
 
   return {

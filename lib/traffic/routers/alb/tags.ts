@@ -3,6 +3,7 @@ import {
   DescribeTagsCommand,
   type ElasticLoadBalancingV2Client,
 } from '@aws-sdk/client-elastic-load-balancing-v2';
+import type { HttpHandlerOptions } from '@smithy/types';
 import { unless } from '../../../base/errors.js';
 import { type Notes, type NoteTexts, textsOf } from '../notes.js';
 
@@ -27,9 +28,10 @@ export async function writeNoteTags(
   ruleArn: string,
   live: NoteTexts,
   notes: Notes,
+  options?: HttpHandlerOptions,
 ): Promise<void> {
   const texts = Object.entries(textsOf(notes));
   if (texts.every(([key, text]) => live[key] === text)) return;
   const Tags = texts.map(([key, Value]) => ({ Key: PREFIX + key, Value }));
-  await unless(CANNOT_TAG, client.send(new AddTagsCommand({ ResourceArns: [ruleArn], Tags })));
+  await unless(CANNOT_TAG, client.send(new AddTagsCommand({ ResourceArns: [ruleArn], Tags }), options));
 }

@@ -8,6 +8,7 @@ import {
   type ResourceRecordSet,
   Route53Client,
 } from '@aws-sdk/client-route-53';
+import type { HttpHandlerOptions } from '@smithy/types';
 import { MINUTE, SECOND } from '../../../base/time.js';
 import type { Route53Routing } from '../../../spec/kinds/traffic/routing.js';
 import { type Notes, notesIn, textsOf } from '../notes.js';
@@ -92,7 +93,11 @@ async function read(place: Place, { access, owner }: RouterContext): Promise<Sna
     takenBy(name, records, owner, marked) ?? (records.length ? undefined : await outsideZone(client, place));
 
   // A DELETE must match what is there, which makes the batch a compare-and-swap.
-  async function replace({ routes }: RouteSet, changed?: Notes): Promise<string | undefined> {
+  async function replace(
+    { routes }: RouteSet,
+    changed?: Notes,
+    options?: HttpHandlerOptions,
+  ): Promise<string | undefined> {
     const ResourceRecords = [
       `ekstage owner=${owner ?? marked} generation=${Number(generation) + 1}`,
       ...Object.entries(textsOf({ ...notes, ...changed })).map(([key, text]) => `ekstage:${key} ${text}`),
@@ -105,7 +110,7 @@ async function read(place: Place, { access, owner }: RouterContext): Promise<Sna
     ];
     if (Changes.length === 0) return undefined;
     const command = new ChangeResourceRecordSetsCommand({ HostedZoneId: zoneId, ChangeBatch: { Changes } });
-    return (await client.send(command)).ChangeInfo?.Id;
+    return (await client.send(command, options)).ChangeInfo?.Id;
   }
 
   return { routeSet: routeSetOf(weighted.map(routeOf)), notes, obstacle, replace };
