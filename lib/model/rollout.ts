@@ -76,6 +76,8 @@ export const rolloutSchema = z.object({
   startedBy: z.string(),
   message: z.string().optional(),
   commit: z.string().optional(),
+  /** The members that a stopped rollout's runs were still changing when this one started. */
+  leftChanging: z.array(z.string()).optional(),
   /** Rises with each retry. */
   attempt: z.number(),
   /** Names its execution. The tasks of an earlier one are refused. */

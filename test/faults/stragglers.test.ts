@@ -3,13 +3,11 @@ import { runRef } from '../../lib/api/client.js';
 import { MINUTE, SECOND } from '../../lib/base/time.js';
 import { getFleet } from '../../lib/fleet/records.js';
 import { executionsOf } from '../../lib/sandbox/aws/step-functions/executions.js';
-import { shop } from '../support/fleet.js';
+import { GROW, membersOf, SHOP, shop, shopBundle } from '../support/fleet.js';
 import { applied } from '../support/sandbox.js';
 import { small, withExtra } from '../support/small-cluster.js';
 import { bundleFor, FLEET_SITUATIONS } from './fleets/situations.js';
 import { stop, throttled } from './injector.js';
-import { runTrial } from './trial.js';
-import { trialNamed } from './trials.js';
 
 const running = (world) => executionsOf(world).flatMap(({ name, status }) => (status === 'RUNNING' ? name : []));
 
@@ -60,8 +58,23 @@ test('a sleeping wave ends even if the stop of its rollout does not reach it', a
   expect(running(s.world)).toEqual([]);
 });
 
-test('a member that a stopped rollout left changing counts against the next one’s concurrency', async () => {
-  const { violations, struck, runs } = await runTrial(trialNamed('fleet-windows,1,abandon@236'));
-  expect(struck).toEqual(['abandon: SFN StartExecution by ekstage-fleet']);
-  expect([runs.map(({ status }) => status), violations]).toEqual([['cancelled', 'succeeded'], []]);
-});
+test.each(['shop-a', 'shop-b'])(
+  'no member starts beside %s while a stopped rollout’s run is still changing it',
+  async (left) => {
+    const fleet = await shop();
+    const s = fleet.scene;
+    const rules = { waves: [{ name: 'all', select: {}, concurrency: 1 }], members: SHOP.members.slice(1, 3) };
+    const first = await fleet.start(shopBundle(rules, { version: '1.35' }));
+    const changes = (rollout) => membersOf(rollout)[left].runId;
+    const stopped = await fleet.wait(fleet.approve(await fleet.wait(first)), changes);
+    await fleet.call('abortRollout', stopped);
+    await s.world.clock.run(stop(s.world, 'rollout'));
+    await s.advance(SECOND);
+
+    const second = await fleet.apply(shopBundle(rules, { version: '1.35', ...GROW }));
+    const { endedAt } = await s.store.getRun({ ...s.ref(left), runId: changes(stopped) });
+    const starts = Object.values(membersOf(second)).map(({ startedAt }) => startedAt);
+    expect([second.status, second.startedAt < endedAt]).toEqual(['succeeded', true]);
+    expect(starts.filter((at) => at < endedAt)).toEqual([]);
+  },
+);

@@ -19,6 +19,7 @@ import { kept } from '../records.js';
 import { startWatching } from './evidence.js';
 import {
   failed,
+  isChangeBy,
   markDeployment,
   membership,
   move,
@@ -122,19 +123,21 @@ async function startMemberRun(context: WaveContext, member: WaveMember, deployme
   await recordStart(context, member, run);
 }
 
-/** Has a queued member planned, or starts its run. One that another run has locked stays in the queue. */
-export async function takeTurn(context: WaveContext, member: WaveMember): Promise<void> {
+/** Reads a queued member's deployment, and notes whether another run has locked it. */
+export async function lookAtLock(context: WaveContext, member: WaveMember): Promise<DeploymentRecord | undefined> {
   const deployment = await context.store.getDeployment(refOf(member));
   const holder = await activeRun(context, deployment);
-  if (holder) {
-    // Two looks can overlap. If the other has started this member, it takes a place and must not be passed over.
-    if (holder.startedBy === callerOf(context.rollout)) {
-      await reread(context, member);
-      member.leftChanging = member.record.phase === 'queued' && holder.operation !== 'health';
-    }
-    member.heldBy = 'lock';
-    return;
-  }
+  // Two looks can overlap. If the other has started this member, it takes a place and must not be passed over.
+  if (holder?.startedBy === callerOf(context.rollout)) await reread(context, member);
+  member.heldBy = holder && 'lock';
+  member.leftChanging = member.record.phase === 'queued' && isChangeBy(context.rollout, holder);
+  return deployment;
+}
+
+/** Has a queued member planned, or starts its run. One that another run has locked stays in the queue. */
+export async function takeTurn(context: WaveContext, member: WaveMember): Promise<void> {
+  const deployment = await lookAtLock(context, member);
+  if (member.heldBy) return;
   const why = objection(context, member, deployment);
   if (why) return void (await move(context, member, failed(context, member.record, why)));
   try {

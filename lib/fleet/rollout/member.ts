@@ -1,8 +1,8 @@
 import { sameJson } from '../../base/json.js';
 import { isoTime } from '../../base/time.js';
 import type { DeploymentRecord } from '../../model/deployment.js';
-import type { MemberRecord, RolloutRecord, Unproven } from '../../model/rollout.js';
-import type { DeploymentRef } from '../../model/run.js';
+import { callerOf, type MemberRecord, type RolloutRecord, type Unproven } from '../../model/rollout.js';
+import type { DeploymentRef, RunRecord } from '../../model/run.js';
 import type { Wave } from '../../spec/fleets/fleet.js';
 import type { ControlContext } from '../../store/context.js';
 import { type FleetPlan, type PlannedMember, updateMember } from '../records.js';
@@ -37,6 +37,10 @@ export const inPhase =
     phases.includes(record.phase);
 
 export const hasFailed = ({ failure, phase }: MemberRecord): boolean => failure !== undefined && phase !== 'skipped';
+
+/** Whether a rollout of this fleet started the run, to change its member. */
+export const isChangeBy = (fleet: { name: string }, run: RunRecord | undefined): boolean =>
+  run?.startedBy === callerOf(fleet) && run.operation !== 'health';
 
 /** How a member stands before anything is stored about it. */
 export function firstRecord(planned: PlannedMember, { attempt }: RolloutRecord): MemberRecord {

@@ -3,6 +3,7 @@ import { sameJson } from '../../base/json.js';
 import { sharedLabels } from '../../base/labels.js';
 import { someOf } from '../../base/some-of.js';
 import { isoTime } from '../../base/time.js';
+import { lockHolder } from '../../model/deployment.js';
 import { outline } from '../../model/fields.js';
 import type { FleetPlanRef, RolloutOperation, RolloutRecord } from '../../model/rollout.js';
 import { suggestForFleet } from '../../model/suggest.js';
@@ -13,6 +14,7 @@ import { unprovenOn } from '../plans/member-plans.js';
 import { planDocument, requireFleetPlan } from '../plans/records.js';
 import { archive, type FleetPlan, getFleet, kept, updateFleet } from '../records.js';
 import { startExecution } from './execution.js';
+import { isChangeBy } from './member.js';
 
 export interface RolloutRequest extends FleetPlanRef, Pick<RolloutRecord, 'message' | 'commit'> {
   operation: RolloutOperation;
@@ -26,15 +28,21 @@ function lockedBy({ name, rolloutId, operation, startedBy, startedAt }: RolloutR
   );
 }
 
-/** What the records alone show to be stale. Each member's run looks at AWS itself, at its turn. */
-async function changedMembers({ store }: ControlContext, { members }: FleetPlan): Promise<string[]> {
-  const changed = await forEachMember(members, async (member) => {
+/** `stale` is what the records alone show. Each member's run looks at AWS itself, at its turn. */
+async function surveyMembers(
+  { store }: ControlContext,
+  { fleet, members }: FleetPlan,
+): Promise<{ stale: string[]; leftChanging: string[] }> {
+  const seen = await forEachMember(members, async (member) => {
     const deployment = await store.getDeployment(member);
     const same =
       deployment?.applied?.specKey === member.appliedSpecKey && sameJson(unprovenOn(deployment), member.unproven);
-    return same ? [] : [member.name];
+    return { name: member.name, same, changing: isChangeBy(fleet, lockHolder(deployment)) };
   });
-  return changed.flat();
+  return {
+    stale: seen.flatMap(({ name, same }) => (same ? [] : name)),
+    leftChanging: seen.flatMap(({ name, changing }) => (changing ? name : [])),
+  };
 }
 
 function wavesOf({ fleet, members }: FleetPlan): RolloutRecord['waves'] {
@@ -71,12 +79,12 @@ export async function startRollout(
       return last;
     }
     if (last && !last.endedAt) throw lockedBy(last);
-    const members = await changedMembers(context, plan);
+    const { stale, leftChanging } = await surveyMembers(context, plan);
     const changes = [
       ...(last && (fleet?.fence !== stored.fence || fleet.applied !== stored.applied)
         ? [`Rollout ${last.rolloutId} (${last.operation} by ${last.startedBy}) ended as ${last.status}.`]
         : []),
-      ...(members.length > 0 ? [`These members have been changed: ${someOf(members, 20)}.`] : []),
+      ...(stale.length > 0 ? [`These members have been changed: ${someOf(stale, 20)}.`] : []),
     ];
     if (changes.length > 0) throw new Conflict(staleMessage(plan.hash, undefined, changes));
 
@@ -88,6 +96,7 @@ export async function startRollout(
       status: 'running',
       startedAt: isoTime(host.clock.now()),
       startedBy: caller,
+      ...(leftChanging.length > 0 && { leftChanging }),
       attempt: 1,
       execution: 1,
       commands: 0,

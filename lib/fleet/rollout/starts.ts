@@ -1,7 +1,7 @@
 import { forEachMember } from '../for-each-member.js';
 import { type Closure, calendarOf, closedAt } from '../windows.js';
 import { move, planAgain, type WaveContext, type WaveMember } from './member.js';
-import { takeTurn } from './member-runs.js';
+import { lookAtLock, takeTurn } from './member-runs.js';
 
 /**
  * A member keeps its place until its first evidence is in. If it gave it up when its run ended, a quick change would
@@ -46,14 +46,18 @@ export function calendarGate({ host, plan, rollout }: WaveContext): (member: Wav
 }
 
 /** `mayGoOn` is asked after each failure. */
-export function startChanges(
+export async function startChanges(
   context: WaveContext,
   members: WaveMember[],
   mayGoOn: () => Promise<boolean>,
 ): Promise<void> {
   const closed = calendarGate(context);
   const forward = members.filter(({ record }) => !record.goingBack);
-  return fillPlaces(context, forward, (member) => !closed(member), mayGoOn);
+  const left = forward.filter(
+    ({ record }) => record.phase === 'queued' && context.rollout.leftChanging?.includes(record.name),
+  );
+  await forEachMember(left, (member) => lookAtLock(context, member));
+  await fillPlaces(context, forward, (member) => !closed(member), mayGoOn);
 }
 
 /** A member that has failed goes back, and after a halt so does every other that the wave has changed. Nothing gates that. */
