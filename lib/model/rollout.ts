@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { hashJson } from '../base/json.js';
 import { outline, time } from './fields.js';
+import { workFields } from './run.js';
 
 /** Stands in for a target in the keys of what belongs to a whole fleet. No target's name can begin as it does. */
 export const FLEETS = '_fleets';
@@ -70,12 +71,7 @@ export const rolloutSchema = z.object({
   operation: z.enum(ROLLOUT_OPERATIONS),
   planId: z.string(),
   planHash: z.string(),
-  status: z.enum(['running', 'waiting', 'succeeded', 'failed', 'rolled-back', 'cancelled']),
-  startedAt: time,
-  endedAt: time.optional(),
-  startedBy: z.string(),
-  message: z.string().optional(),
-  commit: z.string().optional(),
+  ...workFields,
   /** The members that a stopped rollout's runs were still changing when this one started. */
   leftChanging: z.array(z.string()).optional(),
   /** Rises with each retry. */

@@ -22,6 +22,18 @@ export const runHealthSchema = z.object({
   rollback: z.object({ allowDowngrade: z.boolean() }).optional(),
 });
 
+/** What is recorded of a run and of a rollout alike. */
+export const workFields = {
+  status: z.enum(['running', 'waiting', 'succeeded', 'failed', 'rolled-back', 'cancelled']),
+  startedAt: time,
+  endedAt: time.optional(),
+  startedBy: z.string(),
+  /** Why it was started, in the caller's words. */
+  message: z.string().optional(),
+  /** The Git commit that its spec came from, as the caller gave it. It ends in "-dirty" if the files were edited since. */
+  commit: z.string().optional(),
+};
+
 export const runSchema = runRefSchema.extend({
   operation: z.enum([...OPERATIONS, 'release']),
   only: z.enum(LAYERS).optional(),
@@ -36,14 +48,7 @@ export const runSchema = runRefSchema.extend({
   specKey: z.string(),
   /** Tells a retry from another request that reuses its idempotency key. */
   requestHash: z.string(),
-  status: z.enum(['running', 'waiting', 'succeeded', 'failed', 'rolled-back', 'cancelled']),
-  startedAt: time,
-  endedAt: time.optional(),
-  startedBy: z.string(),
-  /** Why it was started, in the caller's words. */
-  message: z.string().optional(),
-  /** The Git commit that its spec came from, as the caller gave it. It ends in "-dirty" if the files were edited since. */
-  commit: z.string().optional(),
+  ...workFields,
   fence: z.number(),
   idempotencyKey: z.string().optional(),
   /** Until the run has planned, this is the hash that the caller saw. Afterwards it is the stored plan's. */
