@@ -4,7 +4,7 @@ import type { ClusterConfig } from '../../../spec/kinds/cluster-config.js';
 import { resolved } from '../../reconcile.js';
 import { recordsOf } from '../../step-kind.js';
 import { CONTROL_PLANE } from '../cluster-kind.js';
-import type { LiveControlPlane } from '../control-plane/kind.js';
+import type { LiveControlPlane } from '../control-plane/live.js';
 import type { ControlPlane, ControlPlaneInput } from '../control-plane/record.js';
 import { stackNames } from '../eksctl/stack-names.js';
 import type { Demands, Seen } from './demanding.js';
