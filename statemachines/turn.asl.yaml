@@ -23,4 +23,25 @@ States:
         MaxDelaySeconds: 300
         MaxAttempts: 20
         JitterStrategy: FULL
+    Catch:
+      - ErrorEquals: [States.ALL]
+        Next: Keep it as a dead letter
     End: true
+
+  Keep it as a dead letter:
+    Type: Task
+    Resource: arn:${Partition}:states:::sqs:sendMessage
+    Arguments:
+      QueueUrl: ${DeadLetterQueue}
+      MessageBody: "{% $string($merge([$states.context.Execution.Input.firing, {'error': $states.input.Cause}])) %}"
+    Retry:
+      - ErrorEquals: [States.ALL]
+        IntervalSeconds: 2
+        BackoffRate: 2
+        MaxAttempts: 10
+    Next: Not accepted
+
+  Not accepted:
+    Type: Fail
+    Error: NotAccepted
+    Cause: Lambda did not accept the check. It is in the dead-letter queue.

@@ -65,6 +65,19 @@ describe('schedules on one cron line', () => {
     expect([...new Set(deadLetters(s.world).map(({ body }) => JSON.parse(body).name))].sort()).toEqual(NAMES);
   });
 
+  it('send a check there too if Lambda never accepts it in its turn', async () => {
+    const s = await sites('drift');
+    s.world.interceptors.push(({ operation, caller }, proceed) =>
+      operation === 'Invoke' && caller.principal.endsWith('-turn-machine')
+        ? Promise.reject(new ServiceError('ServiceException', 'broken', 500))
+        : proceed(),
+    );
+    await advanceTo(s, FIRES_AT + 2 * HOUR);
+    const letters = deadLetters(s.world).map(({ body }) => JSON.parse(body));
+    expect(letters).toMatchObject(Array(3).fill({ action: 'drift', error: expect.stringContaining('broken') }));
+    expect(turnsIn(s).map(({ status }) => status)).toEqual(Array(3).fill('FAILED'));
+  });
+
   it('start an apply at its time, and leave one that AWS throttles to its state machine', async () => {
     const [calm, throttled] = [await sites('apply'), await sites('apply')];
     refuseRoute53(throttled, new ServiceError('Throttling', 'Rate exceeded'), FIRES_AT + 5 * MINUTE);

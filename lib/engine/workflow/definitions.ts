@@ -17,6 +17,7 @@ export function definitionSubstitutions(home: Home): Record<string, string> {
     WorkflowFunction: arns.function(home, 'workflow'),
     TrafficFunction: arns.function(home, 'traffic'),
     ScheduleFunction: arns.function(home, 'schedule'),
+    DeadLetterQueue: queueUrl(home, names.deadLetterQueue(home.name)),
     NotifyFunction: arns.function(home, 'notify'),
     UndeliveredQueue: queueUrl(home, names.undeliveredQueue(home.name)),
     FleetFunction: arns.function(home, 'fleet'),

@@ -172,7 +172,7 @@ function ownGrants(site: Site): Record<EngineFunction, Grant[]> {
     schedule: [
       ...objects(site, { read: ['specs'], write: ['specs', 'stored-plans'] }),
       start('run', 'plan', 'turn', 'fleet-plan'),
-      allow('sqs', 'SendMessage', [arns.deadLetterQueue(home)]),
+      keepDeadLetter(site),
     ],
     fleet: [
       ...objects(site, { read: ['specs', 'plans', 'fleets', ...planning], write: ['specs', 'fleets', ...planning] }),
@@ -193,6 +193,7 @@ const TABLE_ACTIONS: Record<EngineFunction, string> = {
   fleet: 'GetItem Query PutItem',
 };
 
+const keepDeadLetter = ({ home }: Site): Grant => allow('sqs', 'SendMessage', [arns.deadLetterQueue(home)]);
 const keepUndelivered = ({ home }: Site): Grant => allow('sqs', 'SendMessage', [arns.undeliveredQueue(home)]);
 
 /** It talks to the internet, so it can reach neither the store nor a target. */
@@ -264,7 +265,7 @@ export function machineGrants(site: Site, machine: MachineName): Grant[] {
   const { home } = site;
   if (machine === 'notify') return [invoke(site, 'notify'), keepUndelivered(site)];
   if (machine === 'traffic') return [invoke(site, 'traffic')];
-  if (machine === 'turn') return [invoke(site, 'schedule')];
+  if (machine === 'turn') return [invoke(site, 'schedule'), keepDeadLetter(site)];
   if (machine === 'plan') return [invoke(site, 'workflow')];
   if (machine === 'fleet-plan' || machine === 'wave') return [invoke(site, 'fleet')];
   // Step Functions learns that a build or a child has ended through rules of its own, which it makes as this role.
