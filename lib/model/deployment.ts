@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Labels } from '../base/labels.js';
-import { time } from './fields.js';
+import { scheduleFields, time } from './fields.js';
 import { readingSchema } from './health.js';
 import { inventorySchema } from './inventory.js';
 import { unprovenSchema } from './rollout.js';
@@ -34,8 +34,7 @@ export const deploymentSchema = deploymentRefSchema.extend({
   attemptedSpecKey: z.string().optional(),
   /** A destroy has begun and has not succeeded, and no apply has begun since. */
   destroying: z.boolean().optional(),
-  /** Expressions of the EventBridge schedules that exist, by name. */
-  schedules: z.record(z.string(), z.string()).optional(),
+  ...scheduleFields,
   /**
    * `occasion` names the schedule's delivery that last checked, so that a duplicate does not check again. `outdated`
    * means that a run has changed things since.

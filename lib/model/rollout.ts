@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { hashJson } from '../base/json.js';
-import { outline, time } from './fields.js';
+import { outline, scheduleFields, time } from './fields.js';
 import { workFields } from './run.js';
 
 /** Stands in for a target in the keys of what belongs to a whole fleet. No target's name can begin as it does. */
@@ -108,7 +108,7 @@ export const fleetRecordSchema = z.object({
   rollout: rolloutSchema,
   /** The last rollout of an apply that began. Its members and rules are the fleet's. */
   applied: z.string().optional(),
-  schedules: z.record(z.string(), z.string()).optional(),
+  ...scheduleFields,
 });
 export type FleetRecord = z.infer<typeof fleetRecordSchema>;
 

@@ -5,6 +5,7 @@ import { suggest } from '../model/suggest.js';
 import { findTarget } from '../settings/settings.js';
 import { type Problem, Refusal } from '../spec/problem.js';
 import { type ControlContext, requireTarget } from '../store/context.js';
+import type { Writer } from '../store/store.js';
 import type { Key } from '../store/table.js';
 
 // A deployment owns the clusters that it has records for. A claim covers the time before its first record is written,
@@ -73,7 +74,7 @@ export async function clusterOwnerProblems(
 /** Throws Refusal if another deployment was first. */
 export async function claimClusters(
   context: ControlContext,
-  ref: DeploymentRef,
+  ref: Writer,
   region: string,
   clusters: string[],
 ): Promise<void> {
@@ -88,7 +89,7 @@ export async function claimClusters(
 /** At the end of a run, gives up the claims on clusters that the deployment has no record of. */
 export async function dropUnusedClusters(
   { settings, store }: ControlContext,
-  ref: DeploymentRef,
+  ref: Writer,
   region: string,
 ): Promise<void> {
   const accountId = findTarget(settings, ref.target)?.accountId;

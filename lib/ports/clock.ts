@@ -1,4 +1,3 @@
-import type { HttpHandlerOptions } from '@smithy/types';
 import { SECOND } from '../base/time.js';
 /** The only source of time in product code, so that the sandbox can run it on a virtual clock. */
 export interface Clock {
@@ -11,16 +10,6 @@ export const systemClock: Clock = {
   now: () => Date.now(),
   sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
 };
-
-/** A signal that lets the SDK begin no further attempt of a request from `time` on. It needs no timer. */
-export function abortedFrom(clock: Clock, time: number): HttpHandlerOptions['abortSignal'] {
-  return {
-    get aborted(): boolean {
-      return clock.now() >= time;
-    },
-    onabort: null,
-  };
-}
 
 export type Probe<T> = { done: T } | { waiting: string };
 

@@ -31,8 +31,13 @@ export class LockLost extends Error {
   override readonly name = 'LockLost';
 }
 
+/** A run, with the fencing number of its lock. */
+export type Writer = DeploymentRef & { fence: number };
+
 /** A resource's item remembers the newest fence that wrote it, so that a late write from an older run is refused. */
 const fencedResourceSchema = resourceSchema.extend({ fence: z.number() });
+/** So does a claim, unless an earlier release made it. */
+const claimSchema = deploymentRefSchema.extend({ fence: z.number().optional() });
 
 /** A spec was checked in full before it was stored, and must still open if the rules have become stricter since. */
 const specSchema: Schema<Spec> = z.object({
@@ -132,11 +137,7 @@ export class Store {
     return stored.map(({ fence: _fence, ...record }) => record);
   }
 
-  async updateResource(
-    writer: DeploymentRef & { fence: number },
-    id: ResourceId,
-    edit: Edit<ResourceRecord>,
-  ): Promise<void> {
+  async updateResource(writer: Writer, id: ResourceId, edit: Edit<ResourceRecord>): Promise<void> {
     await this.table.update(items.resource(writer, id), fencedResourceSchema, (current) => {
       if (current && current.fence > writer.fence)
         throw new LockLost(`A later run has recorded ${id.kind} ${id.name}.`);
@@ -153,16 +154,21 @@ export class Store {
   /** Resolves to the other deployment if one was first. A claim that fails `isValid` is taken over. */
   async claimOwnership(
     key: Key,
-    { target, name }: DeploymentRef,
+    { target, name, fence }: Writer,
     isValid: (owner: DeploymentRef) => boolean = () => true,
   ): Promise<DeploymentRef | undefined> {
-    const claim: Edit<DeploymentRef> = (owner) => (owner && isValid(owner) ? undefined : { target, name });
-    return unlessSame(await this.table.update(key, deploymentRefSchema, claim), { target, name });
+    const own = { target, name, fence };
+    const owner = await this.table.update(key, claimSchema, (held) => {
+      const stays = held && (isSameDeployment(held, own) ? (held.fence ?? 0) >= fence : isValid(held));
+      return stays ? undefined : own;
+    });
+    return unlessSame(owner, own);
   }
 
-  async dropOwnership(key: Key, ref: DeploymentRef): Promise<void> {
-    await this.table.update(key, deploymentRefSchema, (held) =>
-      held && isSameDeployment(held, ref) ? null : undefined,
+  /** A claim that a later run has made or renewed stays. */
+  async dropOwnership(key: Key, writer: Writer): Promise<void> {
+    await this.table.update(key, claimSchema, (held) =>
+      held && isSameDeployment(held, writer) && (held.fence ?? 0) <= writer.fence ? null : undefined,
     );
   }
 

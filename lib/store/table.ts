@@ -9,6 +9,7 @@ import {
   type UpdateItemOutput,
 } from '@aws-sdk/client-dynamodb';
 import { unless } from '../base/errors.js';
+import { hashJson } from '../base/json.js';
 import type { Aws } from '../ports/aws.js';
 import { decode, formatAfter, MIGRATIONS, parseJson, type Schema } from './format.js';
 
@@ -42,6 +43,9 @@ type Item = Record<string, AttributeValue>;
 const MAX_RACES = 25;
 
 const keyItem = ({ pk, sk }: Key): Item => ({ pk: { S: pk }, sk: { S: sk } });
+
+/** If every item began at 1, a write that is delayed would pass for an item that was deleted and made anew meanwhile. */
+const firstVersion = (value: unknown): number => Number.parseInt(hashJson(value).slice(0, 10), 16);
 
 /** JSON values in DynamoDB. Reads are consistent, and every write is conditional on the version that was read. */
 export class Table {
@@ -94,7 +98,7 @@ export class Table {
     const Item = {
       ...keyItem(key),
       format: { N: String(formatAfter(this.migrations)) },
-      version: { N: String(Number(version?.N ?? 0) + 1) },
+      version: { N: String(version ? Number(version.N) + 1 : firstVersion(value)) },
       data: { S: JSON.stringify(value) },
     };
     return this.client.send(new PutItemCommand({ TableName: this.name, Item, ...condition }));

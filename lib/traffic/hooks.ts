@@ -2,7 +2,7 @@ import { unless } from '../base/errors.js';
 import type { Checklist } from '../model/health.js';
 import type { JobOrder, Plan } from '../model/plan.js';
 import { colourOf } from '../model/resources.js';
-import type { DeploymentRef, JobRecord, RunRecord, RunRef } from '../model/run.js';
+import type { JobRecord, RunRecord, RunRef } from '../model/run.js';
 import type { Stage } from '../model/stages.js';
 import type { Draft, ResourceRecord, Step } from '../model/step.js';
 import { ownedSides, trafficRecords } from '../model/traffic-record.js';
@@ -49,7 +49,7 @@ export interface TrafficHooks {
   isShifting(context: ControlContext, run: RunRef): Promise<boolean>;
   history(context: ControlContext, run: RunRef, jobs: JobRecord[]): Promise<Pick<ShiftRecord, 'shifts' | 'samples'>>;
   /** Gives up a deployment's DNS names and rules, and changes no weight. Call it while its records still exist. */
-  forget(context: ControlContext, deployment: DeploymentRef): Promise<void>;
+  forget(context: ControlContext, run: RunRecord): Promise<void>;
 }
 
 const isTraffic = ({ stage }: { stage: Stage }): boolean => stage === 'traffic';
@@ -109,7 +109,7 @@ export const trafficHooks: TrafficHooks = {
   },
   settleRun: settleShift,
   async settleJob(context, run, job, cause) {
-    if (job.steps.some(isTraffic)) await settleShift(context, run, cause);
+    if (job.steps.some(isTraffic)) await settleShift(context, run, { jobId: job.jobId, cause });
   },
   async isShifting({ store }, run) {
     const { entries, requests } = (await ShiftState.read(store, run)).data;

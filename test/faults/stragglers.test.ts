@@ -2,9 +2,12 @@ import { expect, test } from 'vitest';
 import { runRef } from '../../lib/api/client.js';
 import { MINUTE, SECOND } from '../../lib/base/time.js';
 import { getFleet } from '../../lib/fleet/records.js';
+import { schedulesOf } from '../../lib/sandbox/aws/scheduler/scheduler.js';
 import { executionsOf } from '../../lib/sandbox/aws/step-functions/executions.js';
+import { Store } from '../../lib/store/store.js';
+import { BLUE, liveWeights, www } from '../scenarios/traffic/support.js';
 import { GROW, membersOf, SHOP, shop, shopBundle } from '../support/fleet.js';
-import { applied } from '../support/sandbox.js';
+import { applied, scenario } from '../support/sandbox.js';
 import { small, withExtra } from '../support/small-cluster.js';
 import { bundleFor, FLEET_SITUATIONS } from './fleets/situations.js';
 import { stop, throttled } from './injector.js';
@@ -38,6 +41,49 @@ test.each([
   const run = await s.apply(withExtra());
   await s.advance(MINUTE);
   expect([run.status, saved, await s.store.listWaits(runRef(run))]).toEqual(['cancelled', true, []]);
+});
+
+/** Stops the run at the first such request, which then takes 40 s to arrive. */
+function stopAndDelay(s, isLate): void {
+  let struck = false;
+  s.world.interceptors.push(async (request, proceed) => {
+    if (struck || !isLate(request)) return proceed();
+    struck = true;
+    await stop(s.world);
+    await s.world.clock.sleep(40 * SECOND);
+    return proceed();
+  });
+}
+
+const destroying = (hours?: number) => small(hours && { Schedule: { action: 'destroy', rate: `${hours} hours` } });
+
+test.each([
+  ['CreateSchedule', undefined, 2],
+  ['UpdateSchedule', 9, 2],
+  ['DeleteSchedule', 9, undefined],
+])('a stopped run’s late %s does not overrule the next run', async (late, hours, stoppedHours) => {
+  const s = await applied(small(), destroying(hours));
+  const schedules = () => Object.values(schedulesOf(s.world)).map(({ timing }) => timing.expression);
+  const before = schedules();
+  stopAndDelay(s, ({ operation }) => operation === late);
+  await s.apply(destroying(stoppedHours));
+  const { status } = await s.apply(destroying(hours));
+  await s.advance(5 * MINUTE);
+  expect([status, schedules()]).toEqual(['succeeded', before]);
+  expect((await s.plan(destroying(hours))).schedules).toEqual([]);
+});
+
+test('a stopped destroy that is late to give up its name leaves the next run’s claim', async () => {
+  const s = await applied(BLUE);
+  const hasRemoved = () => Object.keys(liveWeights(s)).length === 0;
+  stopAndDelay(
+    s,
+    ({ operation, input }) => operation === 'GetItem' && input.Key.pk.S.startsWith('ROUTE#') && hasRemoved(),
+  );
+  await s.destroy('www');
+  expect((await s.apply(BLUE)).status).toBe('succeeded');
+  await s.advance(5 * MINUTE);
+  await expect(s.plan(www({ name: 'other' }))).rejects.toThrow('belongs to the deployment www');
 });
 
 test('a sleeping wave ends even if the stop of its rollout does not reach it', async () => {
@@ -78,3 +124,22 @@ test.each(['shop-a', 'shop-b'])(
     expect(starts.filter((at) => at < endedAt)).toEqual([]);
   },
 );
+
+test('a late write does not pass for an item that was deleted and made anew meanwhile', async () => {
+  const s = scenario();
+  const store = new Store(s.aws(), s.sandbox.settings);
+  const key = { pk: 'ROUTE#www', sk: 'OWNER' };
+  const [first, next] = [1, 2].map((fence) => ({ ...s.ref('www'), fence }));
+  await store.claimOwnership(key, first);
+  let overtaken = false;
+  s.world.interceptors.push(async ({ operation }, proceed) => {
+    if (operation === 'DeleteItem' && !overtaken) {
+      overtaken = true;
+      await store.dropOwnership(key, first);
+      await store.claimOwnership(key, next);
+    }
+    return proceed();
+  });
+  await store.dropOwnership(key, first);
+  expect(await store.otherOwner(key, s.ref('other'))).toMatchObject(next);
+});

@@ -6,7 +6,7 @@ import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { partitionOf, stsRegionFor } from '../../lib/ports/aws.js';
 import { awsCloud } from '../../lib/ports/aws-cloud.js';
-import { abortedFrom } from '../../lib/ports/clock.js';
+import { ATTEMPTS_FOR, writeWindow } from '../../lib/ports/write-window.js';
 
 const SESSION = `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ASSUMED</AccessKeyId>
 <SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
@@ -52,11 +52,11 @@ test.each([
 ])('a call is not made again if its time runs out %s', async (_when, schedule) => {
   let now = 0;
   const signed = await endpoint((response) => {
-    schedule(() => now++);
+    schedule(() => (now = ATTEMPTS_FOR));
     return response.writeHead(503, { 'retry-after': 1 }).end();
   });
   const eks = awsCloud('us-east-2', 'test').connect().client(EKSClient);
-  const sent = eks.send(new ListClustersCommand({}), { abortSignal: abortedFrom({ now: () => now }, 1) });
+  const sent = eks.send(new ListClustersCommand({}), writeWindow({ now: () => now }).options);
   await expect(sent).rejects.toThrow();
   expect(signed).toHaveLength(1);
 });

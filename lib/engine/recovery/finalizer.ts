@@ -19,7 +19,7 @@ export interface FinalizerEvent {
   detail?: { stateMachineArn?: string; executionArn?: string; status?: string; input?: string | null };
 }
 
-/** Looking at a run takes a few calls. Finishing one can wait a minute for its builds, and longer for its weights. */
+/** Looking at a run takes a few calls. Finishing one can wait a minute for its builds, and another for a late write. */
 const LOOKS_AT_ONCE = 10;
 const FINISHES_AT_ONCE = 25;
 /** How long a pass takes on more runs. The rest of the function's time is for those that it has begun. */

@@ -112,12 +112,12 @@ async function recordSuccess(context: ControlContext, run: RunRecord): Promise<v
   if (appliesSpec(run.operation)) await recordApplied(context, run);
   if (run.operation === 'destroy' || run.operation === 'release') return forgetDeployment(context, run);
   const schedules = wantedSchedules(run.operation, await store.getSpec(run.specKey));
-  if (schedules) await syncSchedules(context, await store.checkFence(run), schedules);
+  if (schedules) await syncSchedules(context, run, schedules);
 }
 
 async function forgetDeployment(context: ControlContext, run: RunRecord): Promise<void> {
   const { store } = context;
-  await syncSchedules(context, await store.checkFence(run), []);
+  await syncSchedules(context, run, []);
   await trafficHooks.forget(context, run);
   for (const record of await store.listResources(run)) await store.updateResource(run, record, () => null);
   await store.updateLocked(run, forgotten);

@@ -9,8 +9,10 @@ import { unless } from '../../base/errors.js';
 import { hashJson } from '../../base/json.js';
 import { HOUR, SECOND } from '../../base/time.js';
 import type { DeploymentRecord } from '../../model/deployment.js';
-import type { DeploymentRef } from '../../model/run.js';
+import type { DeploymentRef, RunRecord } from '../../model/run.js';
 import { nameOf, summaryOf } from '../../planner/schedules.js';
+import type { Host } from '../../ports/host.js';
+import { type WriteWindow, writeWindow } from '../../ports/write-window.js';
 import { arns, names } from '../../settings/names.js';
 import type { Schedule } from '../../spec/kinds/schedule.js';
 import { periodMs, scheduleExpression } from '../../spec/schedule-expression.js';
@@ -65,46 +67,72 @@ function schedulerInput(
   };
 }
 
-export function syncSchedules(
-  context: ControlContext,
-  deployment: DeploymentRecord,
-  schedules: Schedule[],
-): Promise<void> {
-  return syncSchedulesOf(context, deployment, schedules, (recorded) =>
-    context.store.updateDeployment(deployment, (now) => now && { ...now, schedules: recorded }),
+/** What the record of a deployment or a fleet says of its schedules. */
+type Recorded = Pick<DeploymentRecord, 'schedules' | 'schedulerUnansweredUntil'>;
+/** Merges the edit's result into that record, and throws LockLost unless the caller holds its lock. */
+type UpdateRecord = (edit: (now: Recorded) => Recorded) => Promise<unknown>;
+
+export async function syncSchedules(context: ControlContext, run: RunRecord, schedules: Schedule[]): Promise<void> {
+  const { store } = context;
+  await syncSchedulesOf(context, await store.checkFence(run), schedules, (edit) =>
+    store.updateLocked(run, (now) => ({ ...now, ...edit(now) })),
   );
 }
 
-/** Makes EventBridge Scheduler hold exactly these schedules for a deployment or a fleet, whose record `keep` writes. */
+/**
+ * Waits out any write that may still land, and opens a window for the next unless it has become needless. The schedule
+ * is recorded before it is written, so that a later run can still write or remove it after a crash.
+ */
+async function beginWrite(
+  { clock }: Host,
+  update: UpdateRecord,
+  name: string,
+  summary: string | undefined,
+): Promise<WriteWindow | undefined> {
+  for (;;) {
+    let window: WriteWindow | undefined;
+    let wait = 0;
+    await update(({ schedules, schedulerUnansweredUntil = 0 }) => {
+      const isDone = schedules?.[name] === summary;
+      wait = isDone ? 0 : schedulerUnansweredUntil - clock.now();
+      window = isDone || wait > 0 ? undefined : writeWindow(clock);
+      return window
+        ? { schedules: { ...schedules, [name]: 'unconfirmed' }, schedulerUnansweredUntil: window.until }
+        : {};
+    });
+    if (wait <= 0) return window;
+    await clock.sleep(wait);
+  }
+}
+
+/** Makes EventBridge Scheduler hold exactly these schedules for a deployment or a fleet. */
 export async function syncSchedulesOf(
   context: ControlContext,
   owner: Pick<DeploymentRecord, 'target' | 'name' | 'schedules'>,
   schedules: Schedule[],
-  keep: (recorded: Record<string, string>) => Promise<unknown>,
+  update: UpdateRecord,
 ): Promise<void> {
   const { host, settings } = context;
-  const scheduler = (): SchedulerClient => host.cloud.connect().client(SchedulerClient);
+  const wanted = new Map(schedules.map((schedule) => [nameOf(schedule), schedule]));
   const recorded = new Map(Object.entries(owner.schedules ?? {}));
-  const save = (): Promise<unknown> => keep(Object.fromEntries(recorded));
-  for (const schedule of schedules.filter((wanted) => recorded.get(nameOf(wanted)) !== summaryOf(wanted))) {
-    // It is recorded before it is made, so that a later run can still remove it after a crash.
-    recorded.set(nameOf(schedule), 'unconfirmed');
-    await save();
-    const input = schedulerInput(context, owner, schedule);
-    const created = await unless('ConflictException', scheduler().send(new CreateScheduleCommand(input)));
-    if (!created) await scheduler().send(new UpdateScheduleCommand(input));
-    recorded.set(nameOf(schedule), summaryOf(schedule));
-    await save();
-  }
-  for (const name of [...recorded.keys()].filter(
-    (known) => !schedules.some((schedule) => nameOf(schedule) === known),
-  )) {
-    const command = new DeleteScheduleCommand({
-      Name: schedulerName(owner, name),
-      GroupName: names.scheduleGroup(settings.name),
-    });
-    await unless('ResourceNotFoundException', scheduler().send(command));
-    recorded.delete(name);
-    await save();
+  for (const name of new Set([...wanted.keys(), ...recorded.keys()])) {
+    const schedule = wanted.get(name);
+    const summary = schedule && summaryOf(schedule);
+    const window = recorded.get(name) !== summary && (await beginWrite(host, update, name, summary));
+    if (!window) continue;
+    const { until, options } = window;
+    const scheduler = host.cloud.connect().client(SchedulerClient);
+    if (schedule) {
+      const input = schedulerInput(context, owner, schedule);
+      const created = await unless('ConflictException', scheduler.send(new CreateScheduleCommand(input), options));
+      if (!created) await scheduler.send(new UpdateScheduleCommand(input), options);
+    } else {
+      const input = { Name: schedulerName(owner, name), GroupName: names.scheduleGroup(settings.name) };
+      await unless('ResourceNotFoundException', scheduler.send(new DeleteScheduleCommand(input), options));
+    }
+    await update(({ schedules: { [name]: _unconfirmed, ...others } = {}, schedulerUnansweredUntil: open }) => ({
+      schedules: summary ? { ...others, [name]: summary } : others,
+      schedulerUnansweredUntil: open === until ? undefined : open,
+    }));
   }
 }

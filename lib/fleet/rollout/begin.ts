@@ -3,15 +3,13 @@ import { syncSchedulesOf } from '../../engine/workflow/schedules.js';
 import { FLEETS, type RolloutRecord } from '../../model/rollout.js';
 import type { ControlContext } from '../../store/context.js';
 import { forEachMember } from '../for-each-member.js';
-import { type FleetPlan, requireFleet, updateFleet } from '../records.js';
+import type { FleetPlan } from '../records.js';
+import { updateHeldFleet } from './execution.js';
 
 /** Makes an apply's members, rules and schedules the fleet's own. No cluster changes here. Safe to repeat. */
-export async function adoptSpec(
-  context: ControlContext,
-  { name, rolloutId }: RolloutRecord,
-  plan: FleetPlan,
-): Promise<void> {
+export async function adoptSpec(context: ControlContext, rollout: RolloutRecord, plan: FleetPlan): Promise<void> {
   const { store } = context;
+  const { name, rolloutId } = rollout;
   await forEachMember(plan.leaving, (member) =>
     store.updateDeployment(member, (now) => (now?.fleet?.name === name ? { ...now, fleet: undefined } : undefined)),
   );
@@ -24,9 +22,8 @@ export async function adoptSpec(
         : undefined;
     }),
   );
-  await updateFleet(context, name, (now) => now && { ...now, applied: rolloutId });
-  const { schedules: recorded } = await requireFleet(context, name);
-  await syncSchedulesOf(context, { target: FLEETS, name, schedules: recorded }, plan.fleet.schedules, (schedules) =>
-    updateFleet(context, name, (now) => now && { ...now, schedules }),
+  const fleet = await updateHeldFleet(context, rollout, () => ({ applied: rolloutId }));
+  await syncSchedulesOf(context, { target: FLEETS, name, schedules: fleet?.schedules }, plan.fleet.schedules, (edit) =>
+    updateHeldFleet(context, rollout, edit),
   );
 }

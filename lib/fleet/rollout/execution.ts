@@ -1,7 +1,7 @@
 import { sameJson } from '../../base/json.js';
 import { sendToken } from '../../engine/commands/approval.js';
 import { startOnce } from '../../engine/workflow/executions.js';
-import type { RolloutRecord, RolloutRef, Wait } from '../../model/rollout.js';
+import type { FleetRecord, RolloutRecord, RolloutRef, Wait } from '../../model/rollout.js';
 import { arns } from '../../settings/names.js';
 import type { Settings } from '../../settings/settings.js';
 import type { ControlContext } from '../../store/context.js';
@@ -33,16 +33,26 @@ function heldBy(ref: ExecutionRef, rollout: RolloutRecord | undefined): RolloutR
 export const heldRollout = async (context: ControlContext, ref: ExecutionRef): Promise<RolloutRecord> =>
   heldBy(ref, (await getFleet(context, ref.name))?.rollout);
 
+/** Changes the fleet only while this execution holds its lock. */
+export function updateHeldFleet(
+  context: ControlContext,
+  ref: ExecutionRef,
+  edit: (fleet: FleetRecord) => Partial<FleetRecord>,
+): Promise<FleetRecord | undefined> {
+  return updateFleet(context, ref.name, (fleet) => {
+    heldBy(ref, fleet?.rollout);
+    const next = fleet && { ...fleet, ...edit(fleet) };
+    return sameJson(next, fleet) ? undefined : next;
+  });
+}
+
 /** Changes the rollout only while this execution holds the lock. */
 export async function updateHeld(
   context: ControlContext,
   ref: ExecutionRef,
   edit: (rollout: RolloutRecord) => RolloutRecord,
 ): Promise<RolloutRecord> {
-  const saved = await updateFleet(context, ref.name, (fleet) => {
-    const rollout = edit(heldBy(ref, fleet?.rollout));
-    return fleet && !sameJson(rollout, fleet.rollout) ? { ...fleet, rollout } : undefined;
-  });
+  const saved = await updateHeldFleet(context, ref, ({ rollout }) => ({ rollout: edit(rollout) }));
   return saved?.rollout as RolloutRecord;
 }
 

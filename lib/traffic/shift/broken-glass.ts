@@ -5,9 +5,9 @@ import type { Notes } from '../routers/notes.js';
 import type { Snapshot } from '../routers/router.js';
 import { describeWeights, shownShares } from '../weights.js';
 import type { Shift } from './phases.js';
-import type { RunningStep } from './running-step.js';
+import type { RunningStep, Wait } from './running-step.js';
 import { finalRouteSet, restoredRouteSet } from './shift-plan.js';
-import { writeInWindow } from './write-window.js';
+import { LOOK_EVERY, mayLandUnseen, writeInWindow } from './windows.js';
 
 /** Someone has run break-glass since the step was planned. */
 export class GlassBroken extends Error {
@@ -44,13 +44,16 @@ export function checkRestorePoint(step: RunningStep, shift: Shift, { notes }: Sn
   shift.lacksRestorePoint = lacks || undefined;
 }
 
-/** Ends the step at any phase, so that nothing after it runs and the records still name the old side. */
-export async function endAfterGlass(step: RunningStep, { snapshot, message }: GlassBroken): Promise<undefined> {
+/**
+ * Ends the step at any phase, so that nothing after it runs and the records still name the old side. If a
+ * write of the shift may still land, it waits and is called again.
+ */
+export async function endAfterGlass(step: RunningStep, { snapshot, message }: GlassBroken): Promise<Wait | undefined> {
   const { shift } = step.entry;
   const { before } = snapshot.notes;
   let live = snapshot.routeSet;
   // A rule's tag and its weights are two writes. Break-glass may have stopped between them, or a shift's write followed.
-  const isOurs = [shift?.routeSet, shift?.write?.routeSet].some((routeSet) => routeSet && sendAlike(routeSet, live));
+  const isOurs = [shift, shift?.write, shift?.abandoned].some((ours) => ours && sendAlike(ours.routeSet, live));
   const halfDone =
     step.router.writesNotesApart &&
     before?.runId === step.run.runId &&
@@ -63,6 +66,7 @@ export async function endAfterGlass(step: RunningStep, { snapshot, message }: Gl
     live = routeSetBefore(before, live);
     await writeInWindow(step, snapshot, live);
   }
+  if (mayLandUnseen(step)) return { activity: 'propagation', ms: LOOK_EVERY };
   const weights = shownShares(sharesIn(live), Object.keys(shift?.shares ?? {}));
   if (shift?.moved) step.state.data.shifts.push({ at: isoTime(step.now), weights });
   return step.fail(

@@ -1,6 +1,7 @@
 import { PermanentError } from '../../base/errors.js';
 import type { DeploymentRef } from '../../model/run.js';
 import type { ControlContext } from '../../store/context.js';
+import type { Writer } from '../../store/store.js';
 import type { Key } from '../../store/table.js';
 import type { Router } from '../routers/router.js';
 
@@ -14,7 +15,7 @@ export function ownedBy({ label }: Router, { target, name }: DeploymentRef): Per
 }
 
 /** A name or rule has one owner from its first step until it is removed or released. Throws PermanentError. */
-export async function takeOwnership({ store }: ControlContext, ref: DeploymentRef, router: Router): Promise<void> {
+export async function takeOwnership({ store }: ControlContext, ref: Writer, router: Router): Promise<void> {
   const owner = await store.claimOwnership(ownerKey(router.key), ref);
   if (owner) throw ownedBy(router, owner);
 }

@@ -4,7 +4,7 @@ import type { RemovalOrder } from '../orders.js';
 import { ownerKey, takeOwnership } from './ownership.js';
 import { POLL, type RunningStep, type Wait } from './running-step.js';
 import { withoutOwned } from './shift-plan.js';
-import { writeInWindow } from './write-window.js';
+import { writeInWindow } from './windows.js';
 
 async function finish(step: RunningStep<RemovalOrder>, warning?: string): Promise<undefined> {
   await step.context.store.dropOwnership(ownerKey(step.router.key), step.run);

@@ -28,6 +28,8 @@ export class RunningStep<Order extends TrafficInput['order'] = TrafficInput['ord
   readonly router: Router;
   readonly access: Access;
   readonly routerContext: RouterContext;
+  /** When its latest read of the router began. */
+  readAt = 0;
 
   constructor(
     readonly context: ControlContext,
@@ -51,6 +53,7 @@ export class RunningStep<Order extends TrafficInput['order'] = TrafficInput['ord
   }
 
   read(): Promise<Snapshot> {
+    this.readAt = this.now;
     return this.router.read(this.routerContext);
   }
 

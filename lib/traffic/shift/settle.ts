@@ -1,5 +1,4 @@
 import { errorMessage, errorName } from '../../base/errors.js';
-import { SECOND } from '../../base/time.js';
 import type { RunRecord } from '../../model/run.js';
 import type { ControlContext } from '../../store/context.js';
 import type { ShiftOrder } from '../orders.js';
@@ -10,12 +9,10 @@ import { beginRestore, endRestored, restore } from './restore.js';
 import { RunningStep } from './running-step.js';
 import { appliedBy, type ShiftPlan } from './shift-plan.js';
 import { ShiftState } from './state.js';
-import { windowLeft } from './write-window.js';
-import { Interference, send, undoLateWrite } from './writes.js';
+import { LOOK_EVERY, mayLandUnseen, windowLeft } from './windows.js';
+import { Interference, outlastLateWrites, send } from './writes.js';
 
-/** The longest that a late write stays unnoticed. */
-const LOOK_EVERY = 5 * SECOND;
-
+/** Ends the step, unless a write may still land and another look is due. */
 async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefined): Promise<void> {
   const { entry, router } = step;
   const { shift } = entry;
@@ -25,19 +22,15 @@ async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefin
       // Final weights need no write, so a router that cannot be read must not keep the lock.
       const snapshot = await step.read().catch(() => undefined);
       if (snapshot) checkGlass(step, snapshot);
-      return succeedWith(step, shift.plan, false);
+      return mayLandUnseen(step) ? undefined : succeedWith(step, shift.plan, false);
     }
     if (shift.phase !== 'restoring') beginRestore(step, shift, cause ?? 'The run stopped before the end of its bake');
     if (!shift.write) await restore(step, shift);
     else if (shift.write.sentAt === undefined) await send(step, shift, shift.write);
-    while (entry.shift && shift.write && windowLeft(entry, step.now) > 0) {
-      await step.context.host.clock.sleep(LOOK_EVERY);
-      await undoLateWrite(step, shift, shift.write);
-    }
     // The router has accepted the write, and carries it out whether or not anybody waits.
-    if (entry.shift) endRestored(step, shift);
+    if (entry.shift && shift.write && (await outlastLateWrites(step, shift, shift.write))) endRestored(step, shift);
   } catch (error) {
-    if (error instanceof GlassBroken) return endAfterGlass(step, error);
+    if (error instanceof GlassBroken) return void (await endAfterGlass(step, error));
     if (!(error instanceof Interference) && errorName(error) !== router.goneError) throw error;
     step.fail(errorMessage(error));
   }
@@ -47,16 +40,25 @@ async function settleStep(step: RunningStep<ShiftOrder>, cause: string | undefin
  * Ends whatever traffic step the run left unfinished: before the commit point by restoring the old weights, after it
  * by keeping the new. Safe to repeat. Throws if the weights could not be restored, so that the lock stays.
  */
-export function settleShift(context: ControlContext, run: RunRecord, cause?: string): Promise<void> {
+export function settleShift(
+  context: ControlContext,
+  run: RunRecord,
+  ended?: { jobId: string; cause?: string },
+): Promise<void> {
   const { host, store } = context;
   return ShiftState.use(store, run, async (state) => {
-    const { entries } = state.data;
-    for (const entry of entries.filter(({ progress }) => progress.status === 'running')) {
-      const job = await store.getOrder({ ...run, jobId: entry.jobId });
-      await settleStep(new RunningStep(context, run, job, state, entry, true), cause);
-      await state.save();
+    const { entries, endedJobs = [] } = state.data;
+    if (ended && !endedJobs.includes(ended.jobId)) state.data.endedJobs = [...endedJobs, ended.jobId];
+    for (const entry of entries) {
+      while (entry.progress.status === 'running') {
+        const job = await store.getOrder({ ...run, jobId: entry.jobId });
+        await settleStep(new RunningStep(context, run, job, state, entry, true), ended?.cause);
+        await state.save();
+        if (entry.progress.status === 'running') await host.clock.sleep(LOOK_EVERY);
+      }
     }
-    // A final write or a removal is not undone, but the next run must find it done.
+    await state.save();
+    // Some writes are not undone, such as a removal. The next run must find them landed or given up.
     const wait = Math.max(0, ...entries.map((entry) => windowLeft(entry, host.clock.now())));
     if (wait > 0) await host.clock.sleep(wait);
     for (const jobId of new Set(entries.map((entry) => entry.jobId))) await state.publish(jobId);

@@ -30,6 +30,8 @@ const shiftRecordSchema = z.object({
   revision: z.number(),
   requests: outline<Requests>(),
   entries: z.array(outline<StepEntry>()),
+  /** A function that is still working on one of these has outlived its execution. */
+  endedJobs: z.array(z.string()).optional(),
   shifts: z.array(outline<ShiftView>()),
   samples: z.array(outline<SampleView>()),
 });

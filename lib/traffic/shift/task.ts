@@ -41,7 +41,8 @@ export async function runTrafficTask(context: ControlContext, ref: JobRef, annou
   const job = await store.getOrder(ref);
   return ShiftState.use(store, job, async (state) => {
     const [run, { halt }] = await Promise.all([store.getRun(job), store.checkFence(job)]);
-    if (!run || halt === 'stopped') throw new LockLost(`Run ${job.runId} was stopped.`);
+    const hasEnded = state.data.endedJobs?.includes(job.jobId);
+    if (!run || halt === 'stopped' || hasEnded) throw new LockLost(`Run ${job.runId} was stopped.`);
     const progressText = (): string =>
       JSON.stringify(state.data.entries.map(({ progress, log }) => [progress.status, log.at(-1)]));
     const before = progressText();

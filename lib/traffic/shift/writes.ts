@@ -9,7 +9,7 @@ import { checkGlass, checkRestorePoint, notesFor } from './broken-glass.js';
 import type { Shift, Write } from './phases.js';
 import type { RunningStep } from './running-step.js';
 import { Superseded } from './state.js';
-import { windowLeft, writeInWindow } from './write-window.js';
+import { mayLandUnseen, writeInWindow } from './windows.js';
 
 const SECOND_LOOK = 2 * SECOND;
 
@@ -77,24 +77,28 @@ export async function send(step: RunningStep, shift: Shift, write: Write): Promi
   await step.state.save();
 }
 
-/** Sends `write` again if the abandoned write has landed on top of it. Resolves to whether it had. */
-export async function undoLateWrite(step: RunningStep, shift: Shift, write: Write): Promise<boolean> {
-  const { abandoned } = shift;
-  if (!abandoned || !step.entry.unansweredUntil) return false;
-  const { routeSet: live } = await step.read();
+/**
+ * Sends `write` again if the abandoned write has landed on top of it. Resolves to true once `write` stands, and no
+ * other can land any more.
+ */
+export async function outlastLateWrites(step: RunningStep, shift: Shift, write: Write): Promise<boolean> {
+  if (!mayLandUnseen(step)) return true;
+  const snapshot = await step.read();
+  checkGlass(step, snapshot);
+  const [live, { abandoned }] = [snapshot.routeSet, shift];
   const stands = routesAlike(live, write.routeSet) && sameJson(live.settings, write.routeSet.settings);
-  if (stands || !routesAlike(live, abandoned.routeSet)) return false;
+  if (stands || !abandoned || !routesAlike(live, abandoned.routeSet)) return !mayLandUnseen(step);
   step.log('An earlier write landed late');
+  write.shares ??= abandoned.shares && shift.shares;
   noteLanded(step, shift, abandoned);
   await send(step, shift, write);
-  return true;
+  return false;
 }
 
 /** The route set as it reads back, once the router says that the write is in effect and no other can land. */
 export async function confirmWrite(step: RunningStep, shift: Shift, write: Write): Promise<RouteSet | undefined> {
   if (write.sentAt === undefined) return void (await send(step, shift, write));
-  const mayBeOverwritten = windowLeft(step.entry, step.now) > 0;
-  if ((await undoLateWrite(step, shift, write)) || mayBeOverwritten) return undefined;
+  if (!(await outlastLateWrites(step, shift, write))) return undefined;
   const done = await step.router.inEffect(step.access, { id: write.id, ageMs: step.now - write.sentAt });
   if (!done) return undefined;
   const snapshot = await readOurs(step, undefined, write.routeSet);

@@ -1,12 +1,14 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { MINUTE, SECOND } from '../../../lib/base/time.js';
 import { ServiceError } from '../../../lib/sandbox/core/world.js';
-import { stop } from '../../faults/injector.js';
+import { Sandbox } from '../../../lib/sandbox/sandbox.js';
+import { ekstage } from '../../cli/terminal.js';
+import { stop, throttled } from '../../faults/injector.js';
 import { rootOf } from '../../faults/requests.js';
 import { Watch } from '../../faults/watch.js';
 import { applied, scenario } from '../../support/sandbox.js';
-import { liveRule, rule, weightsIn } from './listener.js';
-import { BLUE, liveWeights, QUICK, www } from './support.js';
+import { LISTENER, liveRule, rule, weightsIn } from './listener.js';
+import { BLUE, control, liveWeights, QUICK, sharesOf, www } from './support.js';
 
 const ROUTERS = {
   'Route 53': {
@@ -104,4 +106,69 @@ it('a late write that changed only a rule’s conditions is undone too', async (
   const { status } = await s.apply(rule({ blue: 1 }, { paths: ['/new'] }));
   await s.advance(5 * MINUTE);
   expect([status, liveRule(s).conditions, watch.violations]).toEqual(['cancelled', conditions, []]);
+});
+
+describe('a late write to a rule is undone', () => {
+  const { blue, green, weights } = ROUTERS['a listener rule'];
+
+  it.each([
+    ['goes on', () => undefined],
+    ['dies', (request) => rootOf(request).kill()],
+    ['cannot write', (request) => isWrite(request) && throttled()],
+  ])('and the run says so, if the finalizer that first restored the weights %s', async (_then, strike) => {
+    const s = await applied(blue);
+    const watch = stopAtWrite(s, slow(s, 22 * SECOND, isWrite));
+    let finalizer: unknown;
+    let writes = 0;
+    s.world.interceptors.push(async (request, proceed) => {
+      if (writes >= 2 && rootOf(request) === finalizer) await strike(request);
+      if (isWrite(request) && ++writes === 1) finalizer = rootOf(request);
+      return proceed();
+    });
+    const run = await s.apply(green);
+    expect([weights(s), sharesOf(run).at(-1), watch.violations]).toEqual([{ blue: 100, green: 0 }, 0, []]);
+    expect(run.steps[0].error).toContain('back at blue 100, green 0');
+  });
+
+  it.each([
+    ['stopped', (s) => stop(s.world)],
+    ['aborted', (s, run) => control(s, run, 'abort')],
+    ['left alone', () => undefined],
+  ])('if it lands after break-glass, in a run that is %s', async (_how, end) => {
+    const s = await applied(blue);
+    let writes = 0;
+    s.world.interceptors.push(slow(s, 32 * SECOND, (request) => isWrite(request) && ++writes === 2));
+    const run = await s.start(green);
+    await s.until(() => writes === 2);
+    await s.world.clock.run(Promise.resolve(end(s, run)));
+    await s.advance(8 * SECOND);
+    const open = vi.spyOn(Sandbox, 'open').mockReturnValue(s.sandbox);
+    const argv = ['break-glass', '30', '--listener-arn', LISTENER, '--sandbox', 'unused'];
+    const { status } = await ekstage(argv, { answer: 'y' }).finally(() => open.mockRestore());
+    await s.wait(run);
+    await s.advance(5 * MINUTE);
+    expect([status, weights(s)]).toEqual([0, { blue: 100, green: 0 }]);
+  });
+});
+
+it('a function writes nothing once its job has been recorded, although only the shift’s execution was stopped', async () => {
+  const s = await applied(BLUE);
+  let resume: (() => void) | undefined;
+  s.world.interceptors.push(async (request, proceed) => {
+    const isShift = rootOf(request)?.name?.endsWith('-traffic');
+    if (!resume && isShift && request.operation === 'ListResourceRecordSets') {
+      await new Promise<void>((resolve) => {
+        resume = resolve;
+        stop(s.world, 'traffic');
+      });
+    } else if (resume && request.operation === 'PutEvents') {
+      // The run is about to end, and still holds its lock.
+      resume();
+      await s.world.clock.sleep(3 * SECOND);
+    }
+    return proceed();
+  });
+  const { status } = await s.apply(www(QUICK));
+  await s.advance(5 * MINUTE);
+  expect([status, liveWeights(s)]).toEqual(['failed', { blue: 100, green: 0 }]);
 });

@@ -1,6 +1,6 @@
 import { errorName } from '../../base/errors.js';
 import { SECOND } from '../../base/time.js';
-import { abortedFrom } from '../../ports/clock.js';
+import { ATTEMPTS_FOR, writeWindow } from '../../ports/write-window.js';
 import { LockLost } from '../../store/store.js';
 import { isPermanent } from '../errors.js';
 import type { Notes } from '../routers/notes.js';
@@ -8,20 +8,17 @@ import type { RouteSet, Snapshot } from '../routers/router.js';
 import type { RunningStep } from './running-step.js';
 import type { StepEntry } from './state.js';
 
-/** How long the SDK may go on repeating a write. */
-const ATTEMPTS_FOR = 45 * SECOND;
-/** For the last attempt to connect, which may take 10 s, and to arrive. */
-const ARRIVAL = 15 * SECOND;
+/** How often the router is read while a write may still land. */
+export const LOOK_EVERY = 5 * SECOND;
 
-/** For how long a write may still land although nobody has seen its answer. */
+/** For how long a write may still land although nobody has recorded its answer. */
 export const windowLeft = ({ unansweredUntil = 0 }: StepEntry, now: number): number =>
   Math.max(0, unansweredUntil - now);
 
-/**
- * The only way in which a step writes to its router. Nothing can stop a function, so it may outlive its execution while
- * the SDK repeats a throttled write. It therefore first records by when it will have given up, and the run keeps its
- * lock until then.
- */
+/** Whether such a write may land, or may have landed, later than this function last read the router. */
+export const mayLandUnseen = ({ entry, readAt }: RunningStep): boolean => windowLeft(entry, readAt) > 0;
+
+/** The only way in which a step writes to its router. The run keeps its lock until the window has closed. */
 export async function writeInWindow(
   step: RunningStep,
   snapshot: Snapshot,
@@ -29,19 +26,19 @@ export async function writeInWindow(
   notes?: Notes,
 ): Promise<string | undefined> {
   const { context, entry, run, router } = step;
-  const ofOthers = windowLeft(entry, step.now) > 0 ? entry.unansweredUntil : undefined;
-  const lastAttempt = step.now + ATTEMPTS_FOR;
-  entry.unansweredUntil = lastAttempt + ARRIVAL;
+  const earlierWindow = windowLeft(entry, step.now) > 0 ? entry.unansweredUntil : undefined;
+  const { until, options } = writeWindow(context.host.clock);
+  entry.unansweredUntil = until;
+  // Whoever settles the job saves the same item. Either they see this window, or this save fails.
   await step.state.save();
-  // The finalizer marks the run as stopped before it reads the window, so at least one of the two sees the other.
   const { halt } = await context.store.checkFence(step.job);
   if (halt === 'stopped' && !step.settling) throw new LockLost(`Run ${run.runId} was stopped.`);
   try {
-    const id = await snapshot.replace(routeSet, notes, { abortSignal: abortedFrom(context.host.clock, lastAttempt) });
-    entry.unansweredUntil = ofOthers;
+    const id = await snapshot.replace(routeSet, notes, options);
+    entry.unansweredUntil = earlierWindow;
     return id;
   } catch (error) {
-    if (isPermanent(error)) entry.unansweredUntil = ofOthers;
+    if (isPermanent(error)) entry.unansweredUntil = earlierWindow;
     if (errorName(error) !== 'AbortError') throw error;
     throw new Error(`AWS did not accept the change to ${router.label} within ${ATTEMPTS_FOR / SECOND} s.`);
   }
