@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { hashJson } from '../base/json.js';
+import { hashJson, sameJson } from '../base/json.js';
 import { type ChainOrder, type Cue, chainOrderSchema, cueSchema, type Wait, waitSchema } from '../model/chain.js';
 import { type DeploymentRecord, deploymentSchema, lockHolder } from '../model/deployment.js';
 import { outline, strings } from '../model/fields.js';
@@ -92,7 +92,10 @@ export class Store {
     run: RunRef & { fence: number },
     edit: (held: DeploymentRecord) => DeploymentRecord,
   ): Promise<void> {
-    await this.updateDeployment(run, (deployment) => edit(heldBy(run, deployment)));
+    await this.updateDeployment(run, (deployment) => {
+      const next = edit(heldBy(run, deployment));
+      return sameJson(next, deployment) ? undefined : next;
+    });
   }
 
   getRun(ref: RunRef): Promise<RunRecord | undefined> {

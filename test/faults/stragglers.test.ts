@@ -4,13 +4,14 @@ import { MINUTE, SECOND } from '../../lib/base/time.js';
 import { getFleet } from '../../lib/fleet/records.js';
 import { schedulesOf } from '../../lib/sandbox/aws/scheduler/scheduler.js';
 import { executionsOf } from '../../lib/sandbox/aws/step-functions/executions.js';
+import { ServiceError } from '../../lib/sandbox/core/world.js';
 import { Store } from '../../lib/store/store.js';
 import { BLUE, liveWeights, www } from '../scenarios/traffic/support.js';
 import { GROW, membersOf, SHOP, shop, shopBundle } from '../support/fleet.js';
 import { applied, scenario } from '../support/sandbox.js';
 import { small, withExtra } from '../support/small-cluster.js';
 import { bundleFor, FLEET_SITUATIONS } from './fleets/situations.js';
-import { stop, throttled } from './injector.js';
+import { FAULTS, stop, throttled } from './injector.js';
 
 const running = (world) => executionsOf(world).flatMap(({ name, status }) => (status === 'RUNNING' ? name : []));
 
@@ -71,6 +72,30 @@ test.each([
   await s.advance(5 * MINUTE);
   expect([status, schedules()]).toEqual(['succeeded', before]);
   expect((await s.plan(destroying(hours))).schedules).toEqual([]);
+});
+
+test('a release says when to try again while a write to a schedule may still land', async () => {
+  const s = await applied(small());
+  stopAndDelay(s, ({ operation }) => operation === 'CreateSchedule');
+  await s.start(destroying(2));
+  await s.advance(20 * SECOND);
+  await expect(s.client.release(s.ref('small'))).rejects.toThrow(/under way. Try again in \d+ s/);
+  await s.advance(MINUTE);
+  await s.client.release(s.ref('small'));
+  expect(Object.keys(schedulesOf(s.world))).toEqual([]);
+});
+
+test('a release does not wait for a write that Scheduler refused, nor for its own', async () => {
+  const s = await applied(small());
+  s.world.interceptors.push(({ operation, input }, proceed) => {
+    if (operation === 'CreateSchedule') return Promise.reject(new ServiceError('ValidationException', 'No'));
+    return operation === 'PutItem' && input.Item.data.S.includes('"schedulerUnansweredUntil"')
+      ? FAULTS.duplicate.strike(undefined, proceed)
+      : proceed();
+  });
+  expect((await s.apply(destroying(2))).status).toBe('failed');
+  await s.client.release(s.ref('small'));
+  expect(await s.store.getDeployment(s.ref('small'))).toMatchObject({ exists: false });
 });
 
 test('a stopped destroy that is late to give up its name leaves the next run’s claim', async () => {

@@ -1,3 +1,5 @@
+import { Conflict } from '../../base/errors.js';
+import { SECOND } from '../../base/time.js';
 import type { DeploymentRef, RunRecord } from '../../model/run.js';
 import type { ControlContext } from '../../store/context.js';
 import { activeRun, lockedBy, takeLock } from '../recovery/lock.js';
@@ -14,8 +16,12 @@ export async function releaseDeployment(
   for (;;) {
     const deployment = await requireDeployment(context, ref);
     const holder = await activeRun(context, deployment);
-    if (holder?.operation === 'release') return launch(context, holder);
-    if (holder) throw await lockedBy(context, holder);
+    if (holder && holder.operation !== 'release') throw await lockedBy(context, holder);
+    // A release ends within its request, which is too short to wait out a write window.
+    const seconds = Math.ceil(((deployment.schedulerUnansweredUntil ?? 0) - context.host.clock.now()) / SECOND);
+    if (seconds > 0)
+      throw new Conflict(`A change to a schedule of ${ref.name} is still under way. Try again in ${seconds} s.`);
+    if (holder) return launch(context, holder);
     const run = newRun(context, deployment, { operation: 'release', requestHash: '', specKey: '', startedBy: caller });
     if (await takeLock(context, run, deployment)) return launch(context, run);
   }

@@ -17,6 +17,7 @@ import { arns, names } from '../../settings/names.js';
 import type { Schedule } from '../../spec/kinds/schedule.js';
 import { periodMs, scheduleExpression } from '../../spec/schedule-expression.js';
 import type { ControlContext } from '../../store/context.js';
+import { isPermanent } from '../../traffic/errors.js';
 
 /** What a schedule delivers. */
 export interface ScheduleEvent extends DeploymentRef {
@@ -93,6 +94,8 @@ async function beginWrite(
     let window: WriteWindow | undefined;
     let wait = 0;
     await update(({ schedules, schedulerUnansweredUntil = 0 }) => {
+      // The edit runs again if the answer to its write was lost.
+      if (window?.until === schedulerUnansweredUntil) return {};
       const isDone = schedules?.[name] === summary;
       wait = isDone ? 0 : schedulerUnansweredUntil - clock.now();
       window = isDone || wait > 0 ? undefined : writeWindow(clock);
@@ -105,6 +108,24 @@ async function beginWrite(
   }
 }
 
+async function writeSchedule(
+  context: ControlContext,
+  owner: DeploymentRef,
+  name: string,
+  schedule: Schedule | undefined,
+  { options }: WriteWindow,
+): Promise<void> {
+  const scheduler = context.host.cloud.connect().client(SchedulerClient);
+  if (schedule) {
+    const input = schedulerInput(context, owner, schedule);
+    const created = await unless('ConflictException', scheduler.send(new CreateScheduleCommand(input), options));
+    if (!created) await scheduler.send(new UpdateScheduleCommand(input), options);
+  } else {
+    const input = { Name: schedulerName(owner, name), GroupName: names.scheduleGroup(context.settings.name) };
+    await unless('ResourceNotFoundException', scheduler.send(new DeleteScheduleCommand(input), options));
+  }
+}
+
 /** Makes EventBridge Scheduler hold exactly these schedules for a deployment or a fleet. */
 export async function syncSchedulesOf(
   context: ControlContext,
@@ -112,27 +133,24 @@ export async function syncSchedulesOf(
   schedules: Schedule[],
   update: UpdateRecord,
 ): Promise<void> {
-  const { host, settings } = context;
   const wanted = new Map(schedules.map((schedule) => [nameOf(schedule), schedule]));
   const recorded = new Map(Object.entries(owner.schedules ?? {}));
   for (const name of new Set([...wanted.keys(), ...recorded.keys()])) {
     const schedule = wanted.get(name);
     const summary = schedule && summaryOf(schedule);
-    const window = recorded.get(name) !== summary && (await beginWrite(host, update, name, summary));
+    const window = recorded.get(name) !== summary && (await beginWrite(context.host, update, name, summary));
     if (!window) continue;
-    const { until, options } = window;
-    const scheduler = host.cloud.connect().client(SchedulerClient);
-    if (schedule) {
-      const input = schedulerInput(context, owner, schedule);
-      const created = await unless('ConflictException', scheduler.send(new CreateScheduleCommand(input), options));
-      if (!created) await scheduler.send(new UpdateScheduleCommand(input), options);
-    } else {
-      const input = { Name: schedulerName(owner, name), GroupName: names.scheduleGroup(settings.name) };
-      await unless('ResourceNotFoundException', scheduler.send(new DeleteScheduleCommand(input), options));
+    const closed = ({ schedulerUnansweredUntil: until }: Recorded): Recorded =>
+      until === window.until ? { schedulerUnansweredUntil: undefined } : {};
+    try {
+      await writeSchedule(context, owner, name, schedule, window);
+    } catch (error) {
+      if (isPermanent(error)) await update(closed);
+      throw error;
     }
-    await update(({ schedules: { [name]: _unconfirmed, ...others } = {}, schedulerUnansweredUntil: open }) => ({
-      schedules: summary ? { ...others, [name]: summary } : others,
-      schedulerUnansweredUntil: open === until ? undefined : open,
-    }));
+    await update((now) => {
+      const { [name]: _unconfirmed, ...others } = now.schedules ?? {};
+      return { ...closed(now), schedules: summary ? { ...others, [name]: summary } : others };
+    });
   }
 }

@@ -17,6 +17,7 @@ import { beginRestore, endRestored, restore } from './restore.js';
 import { LONGEST_WAIT, POLL, type RunningStep, type Wait } from './running-step.js';
 import { succeedWith } from './settle.js';
 import { finalRouteSet, locateSides, planShift, routeSetAt, withoutIdle } from './shift-plan.js';
+import { mayLandUnseen } from './windows.js';
 import { confirmWrite, Interference, readOurs, send } from './writes.js';
 
 type ShiftStep = RunningStep<ShiftOrder>;
@@ -112,7 +113,10 @@ async function proceed(step: ShiftStep, shift: Shift): Promise<Next> {
   const pending = shift.write;
   if (pending) {
     const routeSet = await confirmWrite(step, shift, pending);
-    return routeSet ? tookEffect(step, shift, routeSet, router.cacheMs(shift.routeSet)) : PROPAGATING;
+    if (routeSet) return tookEffect(step, shift, routeSet, router.cacheMs(shift.routeSet));
+    // The canary has its traffic while a write window is waited out, so it is watched.
+    const trouble = shift.phase === 'shifting' && mayLandUnseen(step) && (await unhealthy(access, watchedSides(shift)));
+    return trouble ? void beginRestore(step, shift, trouble) : PROPAGATING;
   }
   if (shift.phase === 'restoring') {
     await restore(step, shift);

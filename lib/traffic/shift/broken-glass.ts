@@ -61,12 +61,12 @@ export async function endAfterGlass(step: RunningStep, { snapshot, message }: Gl
     !sendAlike(live, routeSetBefore(before, live));
   // It looks the same when someone found the old side dead and moved the traffic forward again by hand.
   const objection = halfDone ? objectionTo(await survey(step.router, step.access), false) : undefined;
-  if (objection) step.log(`The weights are left as they are. ${objection.message}`);
-  else if (halfDone) {
+  if (halfDone && !objection) {
     live = routeSetBefore(before, live);
     await writeInWindow(step, snapshot, live);
   }
   if (mayLandUnseen(step)) return { activity: 'propagation', ms: LOOK_EVERY };
+  if (objection) step.log(`The weights are left as they are. ${objection.message}`);
   const weights = shownShares(sharesIn(live), Object.keys(shift?.shares ?? {}));
   if (shift?.moved) step.state.data.shifts.push({ at: isoTime(step.now), weights });
   return step.fail(

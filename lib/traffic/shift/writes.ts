@@ -83,11 +83,17 @@ export async function send(step: RunningStep, shift: Shift, write: Write): Promi
  */
 export async function outlastLateWrites(step: RunningStep, shift: Shift, write: Write): Promise<boolean> {
   if (!mayLandUnseen(step)) return true;
-  const snapshot = await step.read();
-  checkGlass(step, snapshot);
-  const [live, { abandoned }] = [snapshot.routeSet, shift];
-  const stands = routesAlike(live, write.routeSet) && sameJson(live.settings, write.routeSet.settings);
-  if (stands || !abandoned || !routesAlike(live, abandoned.routeSet)) return !mayLandUnseen(step);
+  const { abandoned } = shift;
+  const showsAbandoned = async (): Promise<boolean> => {
+    const snapshot = await step.read();
+    checkGlass(step, snapshot);
+    const live = snapshot.routeSet;
+    const stands = routesAlike(live, write.routeSet) && sameJson(live.settings, write.routeSet.settings);
+    return !stands && abandoned !== undefined && routesAlike(live, abandoned.routeSet);
+  };
+  // The first answer may only be out of date.
+  const hasLanded = (await showsAbandoned()) && (await step.context.host.clock.sleep(SECOND_LOOK).then(showsAbandoned));
+  if (!abandoned || !hasLanded) return !mayLandUnseen(step);
   step.log('An earlier write landed late');
   write.shares ??= abandoned.shares && shift.shares;
   noteLanded(step, shift, abandoned);

@@ -3,12 +3,12 @@ import { MINUTE, SECOND } from '../../../lib/base/time.js';
 import { ServiceError } from '../../../lib/sandbox/core/world.js';
 import { Sandbox } from '../../../lib/sandbox/sandbox.js';
 import { ekstage } from '../../cli/terminal.js';
-import { stop, throttled } from '../../faults/injector.js';
+import { FAULTS, stop, throttled } from '../../faults/injector.js';
 import { rootOf } from '../../faults/requests.js';
 import { Watch } from '../../faults/watch.js';
 import { applied, scenario } from '../../support/sandbox.js';
 import { LISTENER, liveRule, rule, weightsIn } from './listener.js';
-import { BLUE, control, liveWeights, QUICK, sharesOf, www } from './support.js';
+import { BLUE, control, liveWeights, loseTargets, QUICK, sharesOf, www } from './support.js';
 
 const ROUTERS = {
   'Route 53': {
@@ -58,7 +58,7 @@ describe.each(Object.entries(ROUTERS))('a function that outlives its execution, 
       if (soonAfter) afterwards(request);
       if (soonAfter || !isWrite(request)) return proceed();
       await s.world.clock.sleep(20 * SECOND);
-      soonAfter = s.world.clock.sleep(6 * SECOND).then(() => weights(s));
+      soonAfter = s.world.clock.sleep(8 * SECOND).then(() => weights(s));
       return proceed();
     });
     const { status } = await s.apply(green);
@@ -171,4 +171,37 @@ it('a function writes nothing once its job has been recorded, although only the 
   const { status } = await s.apply(www(QUICK));
   await s.advance(5 * MINUTE);
   expect([status, liveWeights(s)]).toEqual(['failed', { blue: 100, green: 0 }]);
+});
+
+describe('while a write window is open', () => {
+  const { blue, weights } = ROUTERS['a listener rule'];
+  const green = rule({ blue: 0, green: 100 }, undefined, { interval: '5m' });
+
+  it('a canary that loses its targets is still rolled back at the next look', async () => {
+    const s = await applied(blue);
+    let writes = 0;
+    s.world.interceptors.push((request, proceed) =>
+      isWrite(request) && ++writes === 1 ? FAULTS['crash-before'].strike(request) : proceed(),
+    );
+    const run = await s.start(green);
+    await s.until(() => weights(s).green === 10);
+    loseTargets(s, 'green');
+    await s.advance(20 * SECOND);
+    expect([weights(s), (await s.wait(run)).status]).toEqual([{ blue: 100, green: 0 }, 'rolled-back']);
+  });
+
+  it('an answer that is out of date is not taken for a late write', async () => {
+    const s = await applied(blue);
+    stopAtWrite(s, (request, proceed) => FAULTS['crash-after'].strike(request, proceed));
+    let writes = 0;
+    let stale: unknown;
+    s.world.interceptors.push(async (request, proceed) => {
+      if (isWrite(request)) writes++;
+      if (request.operation !== 'DescribeRules') return proceed();
+      const answer = (writes === 2 && stale) || (await proceed());
+      stale = writes === 1 && structuredClone(answer);
+      return answer;
+    });
+    expect([sharesOf(await s.apply(green)), writes]).toEqual([[10, 0], 2]);
+  });
 });
