@@ -1,8 +1,12 @@
 import { defineConfig } from 'vitest/config';
 import { OFFLINE_ENV } from './test/support/offline.js';
 
-/** They test the sweeps more than the product, and would take `npm test` close to four minutes. */
-export const SWEEP_TESTS = ['test/{faults,changes}/**/mutations.test.ts', 'test/faults/every-situation.test.ts'];
+/** They run many trials of the sweeps, and would take `npm test` past four minutes. */
+export const SWEEP_TESTS = [
+  'test/{faults,changes}/**/mutations.test.ts',
+  'test/faults/{every-situation,worst-failures}.test.ts',
+  'test/changes/regressions.test.ts',
+];
 
 export default defineConfig({
   test: {
