@@ -100,11 +100,13 @@ export async function runOrder(build: Build, order: JobOrder): Promise<JobEnding
     const startedAt = isoTime(host.clock.now());
     try {
       if ((await store.checkFence(order)).halt) return { status: 'skipped' };
+      // If the build died before this was saved, the step would be shown as skipped whatever it had done.
+      progress.set(step.id, { status: 'running', startedAt });
+      await progress.flush();
     } catch (error) {
       print(`[${step.id}] Not started: ${errorMessage(error)}`);
       return { status: 'failed', error: errorMessage(error), startedAt, endedAt: startedAt };
     }
-    progress.set(step.id, { status: 'running', startedAt });
     return { ...(await runStep({ ...job, health }, step, build)), startedAt, endedAt: isoTime(host.clock.now()) };
   };
 
