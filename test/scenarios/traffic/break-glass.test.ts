@@ -4,15 +4,27 @@ import { HOUR, MINUTE } from '../../../lib/base/time.js';
 import { findCluster } from '../../../lib/sandbox/aws/eks/state.js';
 import { elbState } from '../../../lib/sandbox/aws/elb/state.js';
 import { ServiceError } from '../../../lib/sandbox/core/world.js';
-import { SANDBOX_USER, Sandbox } from '../../../lib/sandbox/sandbox.js';
+import { SANDBOX_USER } from '../../../lib/sandbox/sandbox.js';
 import { ekstage } from '../../cli/terminal.js';
 import { applied, expectRun, type Scenario } from '../../support/sandbox.js';
 import { small, withExtra } from '../../support/small-cluster.js';
 import { serveWire } from '../../support/wire/wire.js';
+import { breakGlass } from './break-glass-command.js';
+import { LISTENER, liveRule } from './listener.js';
 import { BRISK, blueShop, clustersIn, HOSTNAME, liveColour, shop, shopWeights } from './shop.js';
-import { BLUE, elbArn, liveWeights, loseTargets, QUICK, recordsAt, sides, www, ZONE } from './support.js';
+import {
+  BLUE,
+  elbArn,
+  isRouterWrite,
+  liveWeights,
+  loseTargets,
+  QUICK,
+  recordsAt,
+  sides,
+  www,
+  ZONE,
+} from './support.js';
 
-const LISTENER = elbArn('listener/app/web/50dc6c495c0c9188/f2f7dc8efc522ab2');
 const group = (name: string) => elbArn(`targetgroup/www-${name}/73e2d6bc24d8a067`);
 /** Longer than the state machine's retries, so that the finalizer ends the run. */
 const LONG = 30 * MINUTE;
@@ -27,10 +39,8 @@ function rule(weights: Record<string, number>) {
   );
 }
 
-const theRule = (s: Scenario) => Object.values(elbState(s.world).rules).find(({ priority }) => priority === 30);
-
 function ruleWeights(s: Scenario) {
-  const groups = theRule(s).actions.at(-1).ForwardConfig.TargetGroups;
+  const groups = liveRule(s).actions.at(-1).ForwardConfig.TargetGroups;
   return Object.fromEntries(groups.map(({ TargetGroupArn, Weight }) => [/www-(\w+)/.exec(TargetGroupArn)[1], Weight]));
 }
 
@@ -50,12 +60,6 @@ const ALB = {
   weights: ruleWeights,
   notes: (s) => Object.values(elbState(s.world).rules).filter(({ tags }) => tags['ekstage:before']),
 };
-
-/** Runs the real command against this scenario's account. */
-async function breakGlass(s: Scenario, words: string[], options = {}) {
-  const open = vi.spyOn(Sandbox, 'open').mockReturnValue(s.sandbox);
-  return ekstage(['break-glass', ...words, '--sandbox', 'unused'], options).finally(() => open.mockRestore());
-}
 
 /** Fails every call but a person's own to the routers. Returns a function that ends the outage. */
 function takeControlPlaneAway(s: Scenario): () => void {
@@ -79,8 +83,7 @@ async function shiftUntil(s: Scenario, spec, reached: () => boolean) {
   return run;
 }
 
-const routerWrites = (s: Scenario) =>
-  s.requests.filter(({ operation }) => /^(ChangeResourceRecordSets|(Create|Modify|Delete)Rule)$/.test(operation));
+const routerWrites = (s: Scenario) => s.requests.filter(isRouterWrite);
 const withoutIdle = (weights) => Object.keys(weights).filter((name) => weights[name] > 0);
 
 describe.each([ROUTE53, ALB])('break-glass for $router', ({ before, after, words, weights, notes }) => {
@@ -173,11 +176,11 @@ it.each([ROUTE53, ALB])(
     const s = await applied(one.before);
     const run = await shiftUntil(s, one.after, () => one.weights(s).green === 100);
     const bringBack = takeControlPlaneAway(s);
-    const actions = structuredClone(theRule(s)?.actions);
+    const actions = structuredClone(liveRule(s)?.actions);
     expect((await breakGlass(s, [...one.words, '--yes'])).status).toBe(0);
     loseTargets(s, 'www-blue');
     // The person on call moves the traffic forward again in the console.
-    if (actions) theRule(s).actions = actions;
+    if (actions) liveRule(s).actions = actions;
     else for (const record of recordsAt(s)) record.Weight = record.SetIdentifier === 'green' ? 100 : 0;
     bringBack();
     await expectRun(s.wait(run, HOUR), 'rolled-back');

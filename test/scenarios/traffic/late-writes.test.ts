@@ -1,14 +1,13 @@
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../lib/base/time.js';
 import { ServiceError } from '../../../lib/sandbox/core/world.js';
-import { Sandbox } from '../../../lib/sandbox/sandbox.js';
-import { ekstage } from '../../cli/terminal.js';
 import { FAULTS, stop, throttled } from '../../faults/injector.js';
 import { rootOf } from '../../faults/requests.js';
 import { Watch } from '../../faults/watch.js';
 import { applied, scenario } from '../../support/sandbox.js';
+import { breakGlass } from './break-glass-command.js';
 import { LISTENER, liveRule, rule, weightsIn } from './listener.js';
-import { BLUE, control, liveWeights, loseTargets, QUICK, sharesOf, www } from './support.js';
+import { BLUE, control, isRouterWrite, liveWeights, loseTargets, QUICK, sharesOf, www } from './support.js';
 
 const ROUTERS = {
   'Route 53': {
@@ -23,14 +22,12 @@ const ROUTERS = {
   },
 };
 
-const isWrite = ({ operation }) => /^(ChangeResourceRecordSets|(Create|Modify|Delete)Rule)$/.test(operation);
-
 /** Stops the run as its traffic function sends its first write. `delay` then gets each request of that invocation. */
 function stopAtWrite(s, delay): Watch {
   const watch = new Watch();
   let straggler;
   s.world.interceptors.push(async (request, proceed) => {
-    if (isWrite(request) && !straggler) {
+    if (isRouterWrite(request) && !straggler) {
       straggler = rootOf(request);
       await stop(s.world);
     }
@@ -56,7 +53,7 @@ describe.each(Object.entries(ROUTERS))('a function that outlives its execution, 
     let soonAfter: Promise<unknown> | undefined;
     const watch = stopAtWrite(s, async (request, proceed) => {
       if (soonAfter) afterwards(request);
-      if (soonAfter || !isWrite(request)) return proceed();
+      if (soonAfter || !isRouterWrite(request)) return proceed();
       await s.world.clock.sleep(20 * SECOND);
       soonAfter = s.world.clock.sleep(8 * SECOND).then(() => weights(s));
       return proceed();
@@ -81,7 +78,7 @@ describe.each(Object.entries(ROUTERS))('a function that outlives its execution, 
     const s = await applied(blue);
     let refusals = 0;
     const watch = stopAtWrite(s, async (request, proceed) => {
-      if (!isWrite(request) || ++refusals > 5) return proceed();
+      if (!isRouterWrite(request) || ++refusals > 5) return proceed();
       await s.world.clock.sleep(14 * SECOND);
       throw new ServiceError('Throttling', 'Rate exceeded');
     });
@@ -92,7 +89,7 @@ describe.each(Object.entries(ROUTERS))('a function that outlives its execution, 
 
   it('cannot remove the routes that the next run has found in place', async () => {
     const s = await applied(blue);
-    const watch = stopAtWrite(s, slow(s, 20 * SECOND, isWrite));
+    const watch = stopAtWrite(s, slow(s, 20 * SECOND, isRouterWrite));
     const statuses = [(await s.destroy('www')).status, (await s.apply(blue)).status];
     await s.advance(5 * MINUTE);
     expect([statuses, weights(s).blue, watch.violations]).toEqual([['cancelled', 'succeeded'], 100, []]);
@@ -102,7 +99,7 @@ describe.each(Object.entries(ROUTERS))('a function that outlives its execution, 
 it('a late write that changed only a rule’s conditions is undone too', async () => {
   const s = await applied(rule({ blue: 1 }));
   const { conditions } = structuredClone(liveRule(s));
-  const watch = stopAtWrite(s, slow(s, 20 * SECOND, isWrite));
+  const watch = stopAtWrite(s, slow(s, 20 * SECOND, isRouterWrite));
   const { status } = await s.apply(rule({ blue: 1 }, { paths: ['/new'] }));
   await s.advance(5 * MINUTE);
   expect([status, liveRule(s).conditions, watch.violations]).toEqual(['cancelled', conditions, []]);
@@ -114,15 +111,15 @@ describe('a late write to a rule is undone', () => {
   it.each([
     ['goes on', () => undefined],
     ['dies', (request) => rootOf(request).kill()],
-    ['cannot write', (request) => isWrite(request) && throttled()],
+    ['cannot write', (request) => isRouterWrite(request) && throttled()],
   ])('and the run says so, if the finalizer that first restored the weights %s', async (_then, strike) => {
     const s = await applied(blue);
-    const watch = stopAtWrite(s, slow(s, 22 * SECOND, isWrite));
+    const watch = stopAtWrite(s, slow(s, 22 * SECOND, isRouterWrite));
     let finalizer: unknown;
     let writes = 0;
     s.world.interceptors.push(async (request, proceed) => {
       if (writes >= 2 && rootOf(request) === finalizer) await strike(request);
-      if (isWrite(request) && ++writes === 1) finalizer = rootOf(request);
+      if (isRouterWrite(request) && ++writes === 1) finalizer = rootOf(request);
       return proceed();
     });
     const run = await s.apply(green);
@@ -137,14 +134,12 @@ describe('a late write to a rule is undone', () => {
   ])('if it lands after break-glass, in a run that is %s', async (_how, end) => {
     const s = await applied(blue);
     let writes = 0;
-    s.world.interceptors.push(slow(s, 32 * SECOND, (request) => isWrite(request) && ++writes === 2));
+    s.world.interceptors.push(slow(s, 32 * SECOND, (request) => isRouterWrite(request) && ++writes === 2));
     const run = await s.start(green);
     await s.until(() => writes === 2);
     await s.world.clock.run(Promise.resolve(end(s, run)));
     await s.advance(8 * SECOND);
-    const open = vi.spyOn(Sandbox, 'open').mockReturnValue(s.sandbox);
-    const argv = ['break-glass', '30', '--listener-arn', LISTENER, '--sandbox', 'unused'];
-    const { status } = await ekstage(argv, { answer: 'y' }).finally(() => open.mockRestore());
+    const { status } = await breakGlass(s, ['30', '--listener-arn', LISTENER], { answer: 'y' });
     await s.wait(run);
     await s.advance(5 * MINUTE);
     expect([status, weights(s)]).toEqual([0, { blue: 100, green: 0 }]);
@@ -181,7 +176,7 @@ describe('while a write window is open', () => {
     const s = await applied(blue);
     let writes = 0;
     s.world.interceptors.push((request, proceed) =>
-      isWrite(request) && ++writes === 1 ? FAULTS['crash-before'].strike(request) : proceed(),
+      isRouterWrite(request) && ++writes === 1 ? FAULTS['crash-before'].strike(request) : proceed(),
     );
     const run = await s.start(green);
     await s.until(() => weights(s).green === 10);
@@ -196,7 +191,7 @@ describe('while a write window is open', () => {
     let writes = 0;
     let stale: unknown;
     s.world.interceptors.push(async (request, proceed) => {
-      if (isWrite(request)) writes++;
+      if (isRouterWrite(request)) writes++;
       if (request.operation !== 'DescribeRules') return proceed();
       const answer = (writes === 2 && stale) || (await proceed());
       stale = writes === 1 && structuredClone(answer);

@@ -49,6 +49,9 @@ export function liveWeights(s: Scenario, name?: string, type?: string) {
 
 export const sharesOf = (run: RunView, side = 'green') => run.shifts.map(({ weights }) => weights[side]);
 
+export const isRouterWrite = ({ operation }) =>
+  /^(ChangeResourceRecordSets|(Create|Modify|Delete)Rule)$/.test(operation);
+
 export const writesIn = (s: Scenario) =>
   s.requests.filter(
     ({ operation, caller }) => operation === 'ChangeResourceRecordSets' && caller.principal.includes('ekstage'),
