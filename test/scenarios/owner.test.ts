@@ -24,7 +24,7 @@ describe('a cluster has one owner', () => {
 
   it('even if it was stored before there were claims', async () => {
     const s = await applied(example('shop'));
-    expect(await s.store.table.get(claimOf('shop-blue'), deploymentRefSchema)).toMatchObject(s.ref('shop'));
+    expect(await s.store.table.get(claimOf('shop-blue'), deploymentRefSchema)).toEqual({ ...s.ref('shop'), fence: 1 });
     await s.store.table.update(claimOf('shop-blue'), deploymentRefSchema, () => null);
     await expect(s.start(blue, { operation: 'adopt' })).rejects.toThrow('belongs to the deployment shop');
   });
@@ -68,7 +68,7 @@ describe('a cluster has one owner', () => {
     await s.client.release(s.ref('small'));
     await s.store.table.update(claimOf('small'), deploymentRefSchema, () => s.ref('small', 'renamed'));
     expect((await s.apply(small(), { operation: 'adopt' })).status).toBe('succeeded');
-    expect(await s.store.table.get(claimOf('small'), deploymentRefSchema)).toMatchObject(s.ref('small'));
+    expect(await s.store.table.get(claimOf('small'), deploymentRefSchema)).toEqual({ ...s.ref('small'), fence: 3 });
   });
 
   it('but its namesake in another region is another cluster', async () => {
