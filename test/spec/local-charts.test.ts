@@ -70,9 +70,9 @@ test('a file:// dependency comes from its source, with its own, and not from an 
     'web/charts/unlisted/Chart.yaml': chartYaml('unlisted'),
     'common/Chart.yaml': chartYaml('common', { dependencies: [{ name: 'base', repository: 'file://../base' }] }),
     'base/Chart.yaml': chartYaml('base'),
-    'shared.txt': 'linked',
+    'linked.txt': 'linked',
   });
-  symlinkSync('../shared.txt', join(folder, 'common/link.txt'));
+  symlinkSync('../linked.txt', join(folder, 'common/link.txt'));
   expect(Object.keys((await helmOf(folder)).files)).toEqual([
     'Chart.yaml',
     'charts/common/Chart.yaml',
